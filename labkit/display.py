@@ -1,0 +1,81 @@
+"""How results print: a short rounded table and a sentence, in a terminal and in Jupyter."""
+
+import html
+import textwrap
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+# Columns of shares, where 0.0000 says more than 3e-17.
+SHARES = {"weight", "probability"}
+MOST_ROWS = 100
+
+
+class Table(pd.DataFrame):
+    """A DataFrame that prints rounded, with a note beneath. Its values are not rounded."""
+
+    _metadata = ["note"]
+
+    def __init__(self, *args: Any, note: str = "", **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.note = note
+
+    def __repr__(self) -> str:
+        rounded, note = self._shown()
+        return f"{rounded.to_string()}\n{textwrap.fill(note, 88)}".rstrip()
+
+    def _repr_html_(self) -> str:
+        rounded, note = self._shown()
+        # These classes stop MathJax from reading a name such as "$ per $" as mathematics.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore">{rounded.to_html(border=0)}'
+            f"<p>{html.escape(note)}</p></div>"
+        )
+
+    def _shown(self) -> tuple[pd.DataFrame, str]:
+        top = self.head(10) if len(self) > MOST_ROWS else self
+        cells = np.array([_format(column) for _, column in top.items()], dtype=object).T
+        cut = f"The first {len(top)} of {len(self):,} rows. " if len(top) < len(self) else ""
+        return pd.DataFrame(cells, index=top.index, columns=top.columns), cut + self.note
+
+
+class Report:
+    """A result that prints as its `summary`. Subclasses are dataclasses with ``repr=False``."""
+
+    def summary(self) -> Table:
+        """The table and the sentence that the result prints as."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
+def _format(column: pd.Series) -> list[str]:
+    """Write a column with the same number of decimals throughout, as R does."""
+    if not pd.api.types.is_float_dtype(column):
+        return ["" if pd.isna(value) else str(value) for value in column]
+    values = column.to_numpy(float)
+    finite = values[np.isfinite(values)]
+    largest = np.abs(finite).max(initial=0) or 1.0
+    magnitude = int(np.floor(np.log10(largest)))
+    decimals = 4 - magnitude if magnitude < 0 else int(np.clip(6 - magnitude, 0, 4))
+    if np.all(finite == finite.round()):
+        decimals = 0
+
+    def write(value: float) -> str:
+        if np.isnan(value):
+            return ""
+        if column.name == "p":
+            return f"{value:.4g}" if value > 1e-16 else "<1e-16"
+        if column.name in SHARES:
+            return f"{value:.4f}"
+        too_small_to_show = 1e-12 * largest < abs(value) < 10.0**-decimals
+        if too_small_to_show or not -4 < magnitude < 12:
+            return f"{value:.4e}"
+        return f"{value:z.{decimals}f}"
+
+    return [write(value) for value in values]

@@ -1,0 +1,1 @@
+"""Methods built on a likelihood or on prediction error."""

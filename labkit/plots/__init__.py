@@ -1,0 +1,5 @@
+"""Figures. Each takes a result and an optional `ax`; results call them through `.plot()`."""
+
+from labkit.plots.style import PALETTE, colours, use_style
+
+__all__ = ["PALETTE", "colours", "use_style"]
