@@ -1,0 +1,51 @@
+"""The data that comes with the lessons. ``data/README.md`` gives its provenance."""
+
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from .errors import InputError, listing
+
+SNAKE_COLUMNS = ["Region", "Sex", "SVL", "HS"] + [f"RW{i}" for i in range(1, 16)]
+
+
+def bundled(folder: str) -> Path:
+    """Where ``data`` or ``notebooks`` is: inside the package, or beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def snakes(source: str | PathLike[str] | None = None) -> pd.DataFrame:
+    """Heads of 107 rattlesnakes: a simulated stand-in for the data of Smith and Collyer (2008).
+
+    The stand-in gives the original's coefficients, ANOVA tables and likelihoods for any model
+    made of the terms of ``SVL * Sex * Region``. Its rows are not real snakes, so scatter plots,
+    residuals, transformed variables and cross-validation differ from the original's.
+
+    Parameters
+    ----------
+    source : path or URL, optional
+        Read the original, ``Lab-11-snake.csv``, from here instead.
+
+    Returns
+    -------
+    DataFrame
+        ``Region``, ``Sex``, ``SVL`` (snout-vent length), ``HS`` (head size) and the head-shape
+        scores ``RW1`` to ``RW15``. The original also has ``Site``.
+
+    Examples
+    --------
+    >>> snakes().shape
+    (107, 19)
+    """
+    if source is None:
+        source = bundled("data") / "snakes-simulated.csv"
+    remedy = "Give the path or URL of Lab-11-snake.csv, or nothing for the simulated stand-in."
+    try:
+        table = pd.read_csv(source)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Could not read {str(source)!r}: {error}. {remedy}") from error
+    if missing := [name for name in SNAKE_COLUMNS if name not in table]:
+        raise InputError(f"{str(source)!r} lacks the columns {listing(missing)}. {remedy}")
+    return table
