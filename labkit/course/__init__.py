@@ -1,0 +1,1 @@
+"""What a student needs around the lessons: the self-checks and their keys."""
