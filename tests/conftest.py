@@ -5,8 +5,6 @@ import pytest
 
 import labkit as lk
 
-os.environ["MPLBACKEND"] = "agg"
-
 
 @pytest.fixture(scope="session")
 def original_snakes_path():

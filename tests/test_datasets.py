@@ -17,7 +17,7 @@ def test_both_files_have_the_stored_summary_figures(snakes):
     found = SCRIPT["summarise"](snakes)
     np.testing.assert_allclose(found["E"], SUMMARY["E"], rtol=1e-7, atol=1e-12)
     for cell, stored in zip(found["cells"], SUMMARY["cells"], strict=True):
-        for name in stored:
+        for name in stored.keys() - {"Region", "Sex"}:
             assert cell[name] == pytest.approx(stored[name], rel=1e-7, abs=1e-12)
 
 

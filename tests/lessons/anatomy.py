@@ -1,0 +1,97 @@
+"""What can be checked by reading a stored lesson. Each function yields the faults it finds."""
+
+import re
+from urllib.parse import unquote
+
+from .lesson import STAND_IN, figures, printed, tagged, where
+from .prose import numbers_in
+
+NOISE = re.compile(r"<Axes|<Figure|<matplotlib|^Text\(| at 0x|np\.\w+\d\(|\.\d{10}", re.M)
+FOLD = r"<details>\n<summary>{}</summary>\n\n.+?\n\n</details>"
+FOLDS = re.compile(FOLD.format("Hint") + r"\s+" + FOLD.format("Solution"), re.S)
+KEY_FIELDS = {"answer", "tolerance", "share", "spellings", "any_order", "mistakes"}
+
+
+def output_faults(lesson):
+    for count, cell in enumerate(lesson.code_cells, start=1):
+        if cell.execution_count != count:
+            yield f"{where(cell)} was not executed in order; refresh the lesson"
+        if any(out.output_type == "error" or out.get("name") == "stderr" for out in cell.outputs):
+            yield f"{where(cell)} shows an error or a warning"
+        if noise := NOISE.search(printed(cell)):
+            yield f"{where(cell)} shows {noise[0]!r}: round and print numbers; use plt.show()"
+        if cell.source.rstrip().endswith(";"):
+            yield f"{where(cell)} ends in a semicolon, which nbval ignores; use plt.show()"
+        if re.search("nbval", cell.source + str(cell.metadata.get("tags")), re.I):
+            yield f"{where(cell)} excuses itself from nbval"
+
+
+def figure_faults(lesson):
+    for cell in lesson.code_cells:
+        alt = cell.metadata.get("alt")
+        if len(figures(cell)) != bool(alt):
+            yield f"{where(cell)} needs one figure and its alt text, or neither"
+        elif alt and cell.metadata.get("mystnb") != {"image": {"alt": alt}}:
+            yield f"{where(cell)} has new alt text; refresh the lesson"
+
+
+def exercise_faults(lesson):
+    names = [exercise.name for exercise in lesson.exercises]
+    if names != list(lesson.keys):
+        yield f"the exercises are {names}, but the keys are {list(lesson.keys)}"
+    for exercise in lesson.exercises:
+        name = exercise.name
+        prompt, _, check, folds = lesson.cells[exercise.at - 1 : exercise.at + 3]
+        if f"### Exercise {name}" not in prompt.source:
+            yield f"{name}: the cell before it needs the heading '### Exercise {name}'"
+        if not check.source.startswith(f'lk.check("{name}", ') or tagged(check, "exercise"):
+            yield f'{name}: the next cell must be lk.check("{name}", ...)'
+        if printed(check) != f"Exercise {name}: not attempted.":
+            yield f"{name}: untouched, its check must say 'not attempted'"
+        if not FOLDS.fullmatch(folds.source.strip()) or not exercise.solution:
+            yield f"{name}: needs a cell of just a folded Hint and a folded Solution, with code"
+
+
+def key_faults(lesson):
+    for name, key in lesson.keys.items():
+        if key.keys() - KEY_FIELDS:
+            yield f"{name}: unknown fields {key.keys() - KEY_FIELDS}"
+        secrets = {number for number in numbers_in(str(key["answer"])) if number % 1}
+        for mistake in key.get("mistakes", []):
+            if mistake.keys() != {"answer", "hint", "code"}:
+                yield f"{name}: a mistake has an answer, a hint and code, and nothing else"
+            elif secrets & set(numbers_in(mistake["hint"])):
+                yield f"{name}: a hint gives the answer away"
+    if lesson.keys and not any("mistakes" in key for key in lesson.keys.values()):
+        yield "no exercise recognises a usual mistake"
+
+
+def link_faults(lesson):
+    for target in re.findall(r"\]\((?!\w+:)([^)#\s]+)", re.sub("`[^`]*`", "", lesson.markdown)):
+        if not (lesson.path.parent / unquote(target)).exists():
+            yield f"the link to {target} leads nowhere"
+
+
+def data_faults(lesson):
+    loads = len(re.findall(r"^[^#\n]*datasets\.snakes\(", lesson.code, re.M))
+    if lesson.reads_original or loads > 1 or (loads and STAND_IN not in lesson.code):
+        yield f"the snakes must be loaded once, by {STAND_IN!r}"
+
+
+def size_faults(lesson):
+    if not lesson.path.name.startswith("00"):
+        if sum(len(figures(cell)) for cell in lesson.cells) < 2:
+            yield "a lesson needs at least two figures"
+        if len(lesson.exercises) < 3:
+            yield "a lesson needs at least three exercises"
+
+
+CHECKS = [
+    output_faults,
+    figure_faults,
+    exercise_faults,
+    key_faults,
+    link_faults,
+    data_faults,
+    size_faults,
+]

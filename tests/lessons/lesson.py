@@ -1,0 +1,91 @@
+"""A lesson as the checks see it: a notebook, its exercises, its keys and its declared facts."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+import nbformat
+
+from labkit.course.checking import KEYS, read_keys
+
+NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+FACTS = Path(__file__).with_name("facts")
+PATHS = sorted(NOTEBOOKS.glob("[0-9][0-9]-*.ipynb"))
+STAND_IN = "snakes = lk.datasets.snakes()"
+PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```", re.S | re.M)
+
+
+@dataclass
+class Exercise:
+    name: str
+    at: int  # the cell to fill in; the prompt comes before, the check and the folds after
+    solution: str
+
+
+@dataclass
+class Lesson:
+    path: Path
+    cells: list
+    keys: dict
+    facts: dict
+
+    @classmethod
+    def read(cls, path):
+        keys, facts = (folder / f"{path.name[:2]}.toml" for folder in (KEYS, FACTS))
+        return cls(
+            path,
+            nbformat.read(path, as_version=4).cells,
+            read_keys(keys) if keys.exists() else {},
+            tomllib.loads(facts.read_text(encoding="utf-8")) if facts.exists() else {},
+        )
+
+    @property
+    def code_cells(self):
+        return [cell for cell in self.cells if cell.cell_type == "code"]
+
+    @property
+    def code(self):
+        return "\n".join(cell.source for cell in self.code_cells)
+
+    @property
+    def markdown(self):
+        return "\n\n".join(cell.source for cell in self.cells if cell.cell_type == "markdown")
+
+    @property
+    def exercises(self):
+        found = []
+        for at, cell in enumerate(self.cells):
+            if tagged(cell, "exercise"):
+                name = f"{self.path.name[:2]}.{len(found) + 1}"
+                folds = self.cells[at + 2].source if at + 2 < len(self.cells) else ""
+                solution = PYTHON_BLOCK.findall(folds.partition("<summary>Solution")[2])
+                found.append(Exercise(name, at, "\n".join(solution)))
+        return found
+
+    @property
+    def reads_original(self):
+        return bool(re.search(r"^[^#\n]*datasets\.snakes\((?!\))", self.code, re.M))
+
+
+def tagged(cell, tag):
+    return tag in cell.metadata.get("tags", [])
+
+
+def figures(cell):
+    return [out for out in cell.get("outputs", []) if "image/png" in out.get("data", {})]
+
+
+def printed(cell):
+    """A cell's output as text, without its figures."""
+    pieces = []
+    for out in cell.get("outputs", []):
+        if out.output_type == "error":
+            pieces.append(f"{out.ename}: {out.evalue}")
+        elif out not in figures(cell):
+            pieces.append(out.get("text") or out.get("data", {}).get("text/plain", ""))
+    return "\n".join(pieces).strip()
+
+
+def where(cell):
+    return f"cell {cell.source[:50]!r}"
