@@ -1,0 +1,24 @@
+# conda env create -f environment.yml && conda activate labkit
+# Then `jupyter lab notebooks` opens the lessons, and `pytest -n auto` runs the tests.
+name: labkit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - formulaic>=1.1
+  - joblib>=1.4
+  - lazy-loader>=0.4
+  - matplotlib-base>=3.9
+  - numpy>=2.0
+  - openpyxl>=3.1
+  - pandas>=2.2.2
+  - scikit-learn>=1.5
+  - scipy>=1.14
+  - statsmodels>=0.14.4
+  - tqdm>=4.66
+  - jupyterlab>=4.2
+  - networkx>=3.3
+  - pip
+  - pip:
+      - -e .[lab,test]
