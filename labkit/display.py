@@ -23,7 +23,8 @@ class Table(pd.DataFrame):
 
     def __repr__(self) -> str:
         rounded, note = self._shown()
-        return f"{rounded.to_string()}\n{textwrap.fill(note, 88)}".rstrip()
+        lines = [*rounded.to_string().splitlines(), *textwrap.wrap(note, 88)]
+        return "\n".join(line.rstrip() for line in lines)
 
     def _repr_html_(self) -> str:
         rounded, note = self._shown()

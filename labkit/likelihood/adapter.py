@@ -1,0 +1,224 @@
+"""Make labkit's view of a fitted model from a statsmodels result."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labkit.errors import InputError
+from labkit.likelihood.design import Design
+from labkit.likelihood.fit import Fit, OpaqueFit, RegressionFit
+from labkit.likelihood.formula import Formula, column_variable, parse
+from labkit.likelihood.glm import COUNT_FAMILIES, GeneralisedModel
+from labkit.likelihood.least_squares import spans
+from labkit.likelihood.linear import LinearModel
+from labkit.likelihood.sample import Sample, read_sample
+
+OTHER_DISCRETE = {
+    *("MNLogit", "OrderedModel", "NegativeBinomial", "NegativeBinomialP", "GeneralizedPoisson"),
+    *("ZeroInflatedPoisson", "ZeroInflatedNegativeBinomialP", "ZeroInflatedGeneralizedPoisson"),
+    *("HurdleCountModel", "TruncatedLFPoisson", "TruncatedLFNegativeBinomialP"),
+}
+
+
+def as_fit(result: Any) -> Fit:
+    """Return an `lm` model as it is, and a statsmodels result as labkit sees it."""
+    if isinstance(result, Fit):
+        return result
+    if not hasattr(result, "model") or not hasattr(result, "params"):
+        hint = "Call its .fit() first." if hasattr(result, "exog") else "Fit one with lk.lm."
+        raise InputError(f"Expected a fitted model, but got {type(result).__name__}. {hint}")
+    model, name = result.model, type(result.model).__name__
+    if re.match("L1|Regularized", type(result).__name__) or hasattr(result, "constraints"):
+        raise _not_maximum_likelihood(name)
+    if name in ("OLS", "WLS"):
+        return _regression(result, model.weights if name == "WLS" else None)
+    if name == "GLM":
+        return _glm(result)
+    if name in ("Poisson", "Logit", "Probit") or getattr(model, "loglike_method", "") == "nb2":
+        return _discrete_glm(result)
+    if name in OTHER_DISCRETE:
+        return _other_discrete(result)
+    if name in ("ARIMA", "SARIMAX", "AutoReg"):
+        return _time_series(result)
+    if name == "MixedLM":
+        return OpaqueFit(
+            _label(model),
+            _sample(model),
+            float(result.llf),
+            len(result.params) + 1,
+            "mixed model",
+            reml_design=model.exog if model.reml else None,
+        )
+    raise InputError(
+        f"labkit does not know how R would count the likelihood of a {name} model. It takes "
+        "OLS, WLS, GLM, discrete, ARIMA, AutoReg and MixedLM results."
+    )
+
+
+def _glm(result: Any) -> Fit:
+    model, family = result.model, type(result.model.family).__name__
+    is_count = family in COUNT_FAMILIES
+    if not is_count and family not in ("Gaussian", "Gamma", "InverseGaussian"):
+        raise InputError(f"R has no likelihood for the {family} family. Choose another family.")
+    if not is_count and (np.any(model.freq_weights != 1) or isinstance(model.scaletype, float)):
+        raise InputError(
+            f"R's {family} GLM has neither freq_weights nor a fixed scale. Repeat the rows "
+            "instead of weighting them, and let the scale be estimated."
+        )
+    weights = model.freq_weights * model.var_weights * model.n_trials
+    if family == "Gaussian" and type(model.family.link).__name__.lower() == "identity":
+        return _regression(result, weights)
+    is_quasi = is_count and result.scale != 1
+    return _regression(result, weights, model.family, trials=model.n_trials, is_quasi=is_quasi)
+
+
+def _discrete_glm(result: Any) -> Fit:
+    from statsmodels.genmod import families
+
+    name = type(result.model).__name__
+    if name == "NegativeBinomial":
+        return _regression(result, None, families.NegativeBinomial(alpha=1), estimates_alpha=True)
+    if name == "Poisson":
+        return _regression(result, None, families.Poisson())
+    return _regression(result, None, families.Binomial(getattr(families.links, name)()))
+
+
+def _regression(result: Any, weights: Any, family: Any = None, **options: Any) -> RegressionFit:
+    """Refit as labkit's own model, so that terms, ranks and likelihoods are R's."""
+    model = result.model
+    sample = _sample(model, weights)
+    rows = slice(None) if weights is None else np.broadcast_to(weights, len(model.endog)) > 0
+    X, offset = model.exog[rows], np.broadcast_to(_offset(model), len(model.endog))[rows]
+    design = _design_from_formula(model, sample, X)
+    unread = design is None and _formula(model) is not None
+    design = design or _design_from_matrix(model.exog_names, X)
+    theirs = X @ np.asarray(result.params)[: X.shape[1]] + offset
+    fit: RegressionFit
+    if family is None:
+        fit = LinearModel(_label(model), sample, design, offset, unread)
+    else:
+        options["trials"] = np.broadcast_to(options.get("trials", 1.0), len(model.endog))[rows]
+        common = (_label(model), sample, design, offset, unread)
+        fit = GeneralisedModel(*common, family=family, start=theirs, **options)
+    gap = np.abs(fit.mean_at(theirs) - fit.mean[:, 0])
+    if not gap.max() <= 0.01 * np.ptp(sample.y):
+        raise _not_maximum_likelihood(fit.formula)
+    return fit
+
+
+def _other_discrete(result: Any) -> Fit:
+    model = result.model
+    # Offsets and inflation terms are part of the model, so nesting must be judged on them too.
+    spaces = [model.exog, getattr(model, "exog_infl", None)]
+    variant = [getattr(model, a, "") for a in ("loglike_method", "inflation", "parameterization")]
+    variant += [getattr(getattr(model, "distr", ""), "name", ""), getattr(model, "dist", "")]
+    params = np.ravel(result.params, "F")
+    pointwise = None if hasattr(model, "zerodist") else model.loglikeobs(params)
+    return OpaqueFit(
+        _label(model),
+        _sample(model),
+        float(result.llf),
+        len(params),
+        " ".join([type(model).__name__, *(str(v) for v in variant if v), "model"]),
+        is_discrete=True,
+        pointwise_loglik=None
+        if pointwise is None
+        else pointwise.reshape(len(model.endog), -1).sum(1),
+        column_spaces=tuple(space for space in spaces if space is not None),
+        offset=_offset(model),
+    )
+
+
+def _time_series(result: Any) -> Fit:
+    model = result.model
+    if type(model).__name__ == "AutoReg":
+        label, differencing = f"AutoReg({max(model.ar_lags or [0])})", (0, 0)
+        series, counted, n_params = model.endog, int(result.nobs), len(result.params) + 1
+    else:
+        differencing = (model.orig_k_diff, model.orig_k_seasonal_diff * model.seasonal_periods)
+        label = f"ARIMA{model.order}{model.seasonal_order if model.seasonal_periods else ''}"
+        series, counted = np.ravel(model.orig_endog), int(result.nobs_effective)
+        n_params = len(result.params) - len(result.fixed_params) + model.concentrate_scale
+    times = np.arange(len(series) - counted, len(series))
+    times = times[~np.isnan(series[times])]
+    sample = Sample(series[times, None], (str(model.endog_names),), pd.Index(times))
+    return OpaqueFit(
+        label, sample, float(result.llf), n_params, "time-series model", differencing=differencing
+    )
+
+
+def _sample(model: Any, weights: Any = None) -> Sample:
+    y = np.asarray(model.endog, float)
+    if y.ndim != 1:
+        raise InputError('For many responses use lk.lm("cbind(a, b) ~ x", data).')
+    dropped = list(getattr(model.data, "missing_row_idx", []))
+    used = np.ones(len(y) + len(dropped), bool)
+    used[dropped] = False
+    labels = pd.Index(
+        np.flatnonzero(used) if model.data.row_labels is None else model.data.row_labels
+    )
+    if weights is not None:
+        weights = np.broadcast_to(weights, len(y)).astype(float)
+        used[used] = has_weight = weights > 0
+        y, labels, weights = y[has_weight], labels[has_weight], weights[has_weight]
+    name = model.endog_names if isinstance(model.endog_names, str) else model.endog_names[0]
+    frame = getattr(model.data, "frame", None)
+    return Sample(
+        y[:, None],
+        (str(name),),
+        labels,
+        None if weights is None or np.all(weights == 1) else weights,
+        None if used.all() else used,
+        data=None if frame is None else pd.DataFrame(frame).rename(columns=str),
+    )
+
+
+def _design_from_formula(model: Any, sample: Sample, X: np.ndarray) -> Design | None:
+    """labkit's design for the model's formula, provided that it spans what statsmodels fitted."""
+    text = _formula(model)
+    if text is None or sample.data is None:
+        return None
+    right = re.sub(r"""Q\(["'](.*?)["']\)""", r"`\1`", text.partition("~")[2])
+    right = re.sub(
+        r"\bC\(([^(),]+),[^()]*(\([^()]*\))?\)", r"C(\1)", right
+    )  # contrasts keep the span
+    try:
+        formula = replace(parse(f"`~` ~ {right}", tuple(sample.data.columns)), responses=())
+        _, design = read_sample(formula, sample.data, sample.used, trust_labels=True)
+        same = design.n == len(X) and spans(design.X, X) and spans(X, design.X)
+    except InputError:
+        return None
+    return design if same else None
+
+
+def _design_from_matrix(names: list[str], X: np.ndarray) -> Design:
+    """A term for each column, except that a column of ones is the intercept."""
+    is_one = np.all(X == 1, axis=0)
+    columns = {str(names[j]): np.array(X[:, j], float) for j in np.flatnonzero(~is_one)}
+    terms = tuple((column_variable(name),) for name in columns)
+    return Design.learn(Formula((), terms, bool(is_one.any())), columns, len(X), slice(None))
+
+
+def _offset(model: Any) -> Any:
+    parts = [getattr(model, name, None) for name in ("offset", "exposure")]  # exposure is logged
+    return sum((part for part in parts if part is not None), 0.0)
+
+
+def _formula(model: Any) -> str | None:
+    formula = getattr(model, "formula", None)
+    return formula if isinstance(formula, str) else None
+
+
+def _label(model: Any) -> str:
+    terms = " + ".join(map(str, model.exog_names[: model.exog.shape[1]]))
+    return _formula(model) or f"{model.data.ynames} ~ {terms}"
+
+
+def _not_maximum_likelihood(name: str) -> InputError:
+    return InputError(
+        f"{name!r} is not at its maximum likelihood: it is penalised, constrained or did not "
+        "converge. Refit it with a plain .fit(), with a larger maxiter if need be."
+    )

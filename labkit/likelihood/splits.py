@@ -1,0 +1,150 @@
+"""Divide rows into training and test sets, once, for every model to share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labkit.errors import InputError, choose, share, whole_number, within_limit
+from labkit.likelihood.sample import Sample, one_per_row
+
+MOST_TEST_ROWS = 200_000_000
+MOST_SPLITS = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """The test rows of each split. It trains on all other rows unless `trains` says otherwise."""
+
+    n: int
+    tests: list[np.ndarray]
+    description: str
+    trains: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.tests)
+
+    def __getitem__(self, split: int) -> tuple[np.ndarray, np.ndarray]:
+        test = self.tests[split]
+        return self.trains.get(split, np.delete(np.arange(self.n), test)), test
+
+    @property
+    def test_to_train_ratio(self) -> float:
+        """The mean size of a test set over that of a training set."""
+        tested = sum(map(len, self.tests))
+        left_out = sum(self.n - len(self.tests[i]) - len(rows) for i, rows in self.trains.items())
+        return tested / (self.n * len(self) - tested - left_out)
+
+
+def make_splits(sample: Sample, cv: Any, repeats: int, groups: Any, rng: Any) -> Splits:
+    """Read `cross_validate`'s arguments."""
+    n, repeats = len(sample.y), whole_number(repeats, "repeats")
+    codes = None if groups is None else _group_codes(groups, sample)
+    is_random = isinstance(cv, Integral | float)
+    if repeats > 1 and not is_random:
+        raise InputError("repeats applies only when cv is a number of folds or a test fraction.")
+    if not is_random and not isinstance(cv, str):
+        return _given_splits(sample, cv, codes)
+
+    units, unit = (n, "row") if codes is None else (int(codes.max()) + 1, "group")
+    remedy = "Use fewer repeats."
+    within_limit(n * repeats, MOST_TEST_ROWS, "rows times repeats", remedy)
+    if isinstance(cv, str):
+        choose(cv.lower(), ["loo"], "cv scheme")
+        tests, description = list(np.arange(units)[:, None]), f"leave-one-{unit}-out"
+    else:
+        if isinstance(cv, float):
+            folds, size = 1, min(max(round(units * share(cv, "A test fraction")), 1), units - 1)
+            description = (
+                f"{repeats:,} random split{'s' * (repeats > 1)} that test {size} of {units} {unit}s"
+            )
+        else:
+            folds, size = whole_number(cv, "cv, as a number of folds,", 2), units
+            description = f"{cv} folds of {unit}s" + f", repeated {repeats:,} times" * (repeats > 1)
+        if folds > units:
+            raise InputError(f'{cv} folds need more than {units} {unit}s. Use cv="loo" or fewer.')
+        within_limit(folds * repeats, MOST_SPLITS, "splits", remedy)
+        shuffled = np.random.default_rng(rng).permuted(
+            np.tile(np.arange(units), (repeats, 1)), axis=1
+        )
+        by_fold = np.array_split(shuffled[:, :size], folds, axis=1)
+        tests = [test for repeat in zip(*by_fold, strict=True) for test in repeat]
+    if codes is not None:
+        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        tests = [np.concatenate([members[group] for group in test]) for test in tests]
+    return Splits(n, tests, description)
+
+
+def _given_splits(sample: Sample, cv: Any, codes: np.ndarray | None) -> Splits:
+    n = len(sample.y)
+    if hasattr(cv, "split"):
+        uses_groups = "Group" in type(cv).__name__
+        pairs = cv.split(np.zeros((n, 1)), sample.y[:, 0], codes if uses_groups else None)
+    elif not isinstance(cv, Iterable):
+        raise InputError(
+            'cv must be a number of folds, a test fraction, "loo", a scikit-learn splitter '
+            "or a list of (train, test) pairs."
+        )
+    elif sample.used is not None:
+        raise InputError(
+            "The positions in (train, test) pairs are ambiguous, because the models dropped "
+            f"{np.sum(~sample.used)} rows. Drop those from the data first, then make the pairs."
+        )
+    else:
+        pairs = cv
+    tests, trains, stored = [], {}, 0
+    try:
+        for split, pair in enumerate(pairs):
+            train, test = (_positions(rows, n, split) for rows in pair)
+            unit = np.arange(n) if codes is None else codes
+            if np.bincount(unit[train], minlength=n)[unit[test]].any():
+                raise InputError(
+                    f"Split {split} has the same {'row' if codes is None else 'group'} in training "
+                    "and testing, which flatters every model. Use a number for cv, or GroupKFold."
+                )
+            if len(train) + len(test) != n or np.bincount(np.concatenate([train, test])).max() > 1:
+                trains[split] = train
+            tests.append(test)
+            stored += len(test) + len(trains.get(split, ()))
+            within_limit(stored, MOST_TEST_ROWS, "rows over all splits", "Use fewer splits.")
+    except InputError:
+        raise
+    except (ValueError, TypeError) as error:
+        raise InputError(f"cv does not give (train, test) pairs of positions: {error}") from None
+    if not tests:
+        raise InputError("cv gave no splits. A generator can be used only once; make it a list.")
+    return Splits(n, tests, f"{len(tests):,} given split{'s' * (len(tests) > 1)}", trains)
+
+
+def _positions(rows: Any, n: int, split: int) -> np.ndarray:
+    rows = np.asarray(sorted(rows) if isinstance(rows, set) else rows)
+    if rows.dtype == bool and rows.shape == (n,):
+        rows = np.flatnonzero(rows)
+    if (
+        rows.ndim != 1
+        or rows.dtype.kind not in "iu"
+        or not len(rows)
+        or not 0 <= rows.min() <= rows.max() < n
+    ):
+        raise InputError(
+            f"Split {split} must give training and test rows as positions from 0 to {n - 1}, "
+            "with at least one of each."
+        )
+    return rows.astype(np.intp)
+
+
+def _group_codes(groups: Any, sample: Sample) -> np.ndarray:
+    """Number the groups, given as a column's name or for each row of the data or of the fit."""
+    only_rows_used = not isinstance(groups, str) and np.shape(groups) == (len(sample.y),)
+    if only_rows_used or sample.data is None:
+        values = one_per_row(groups, pd.DataFrame(index=sample.rows), "groups", as_labels=True)
+    else:
+        values = one_per_row(groups, sample.data, "groups", as_labels=True)
+        values = values if sample.used is None else values[sample.used]
+    codes = pd.factorize(values)[0]
+    if codes.min() < 0 or codes.max() < 1:
+        raise InputError("groups needs a value in every row, and at least two different values.")
+    return codes

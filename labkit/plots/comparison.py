@@ -1,0 +1,63 @@
+"""Figures for a ranking of models and for cross-validation."""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from labkit.likelihood.criteria import CRITERIA
+from labkit.plots.style import PALETTE, as_text, axes_or_new
+
+if TYPE_CHECKING:
+    from labkit.likelihood.cross_validation import CrossValidation
+
+MOST_MODELS = 15
+
+
+def plot_ranking(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Each model's distance from the best, labelled with its weight."""
+    ax, top = _model_rows(table, ax)
+    rows = np.arange(len(top))
+    ax.axvspan(0, 2, color="0.92", zorder=0)
+    ax.hlines(rows, 0, top["delta"], color=PALETTE[0], linewidth=1)
+    ax.plot(top["delta"], rows, "o", color=PALETTE[0])
+    weights = ax.secondary_yaxis("right")
+    weights.set_yticks(rows, [f"{weight:.2f}" for weight in top["weight"]])
+    weights.set_ylabel("weight")
+    weights.tick_params(length=0)
+    weights.spines["right"].set_visible(False)
+    criterion = next(label for name, label in CRITERIA.items() if name in table)
+    ax.set_xlabel(f"{criterion} above the best model (shaded: within 2)")
+    return ax
+
+
+def plot_cross_validation(result: "CrossValidation", ax: Axes | None = None) -> Axes:
+    """Each model's training and test error, with the standard error of its gap from the best."""
+    ax, top = _model_rows(result.summary(), ax)
+    rows = np.arange(len(top))
+    label = "test (bar: ± se of the gap from the best)"
+    ax.axvline(top["test_mse"].iloc[0], color="0.8", linewidth=1)
+    ax.errorbar(top["test_mse"], rows, xerr=top["se"], fmt="o", color=PALETTE[0], label=label)
+    ax.plot(top["train_mse"], rows, "o", color="0.4", markerfacecolor="none", label="training")
+    if top["test_mse"].max() > 30 * top["test_mse"].min() > 0:
+        ax.set_xscale("log")
+        ax.set_xlim(left=max(top["train_mse"].min(), top["test_mse"].min() / 100) / 2)
+    ax.set_xlabel("mean squared error")
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, fontsize="small")
+    return ax
+
+
+def _model_rows(table: pd.DataFrame, ax: Axes | None) -> tuple[Axes, pd.DataFrame]:
+    """Axes with a labelled row for each of the best models, best at the top."""
+    top = table.head(MOST_MODELS)
+    names = [textwrap.fill(str(name), 40) for name in top.index]
+    lines = max(name.count("\n") + 1 for name in names)
+    ax = axes_or_new(ax, height=1.2 + len(top) * (0.12 + 0.16 * lines))
+    ax.set_yticks(range(len(top)), map(as_text, names))
+    ax.set_ylim(len(top) - 0.5, -0.5)
+    ax.set_ylabel(
+        "model" if len(top) == len(table) else f"best {len(top)} of {len(table):,} models"
+    )
+    return ax, top
