@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-# Columns of shares, where 0.0000 says more than 3e-17.
 SHARES = {"weight", "probability"}
+# Columns with no unit, where 0.0000 says more than 3e-10.
+UNITLESS = {"statistic", "F", "t", "z", "delta"}
 MOST_ROWS = 100
 
 
@@ -75,7 +76,7 @@ def _format(column: pd.Series) -> list[str]:
         if column.name in SHARES:
             return f"{value:.4f}"
         too_small_to_show = 1e-12 * largest < abs(value) < 10.0**-decimals
-        if too_small_to_show or not -4 < magnitude < 12:
+        if (too_small_to_show and column.name not in UNITLESS) or not -4 < magnitude < 12:
             return f"{value:.4e}"
         return f"{value:z.{decimals}f}"
 

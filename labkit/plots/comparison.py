@@ -41,9 +41,15 @@ def plot_cross_validation(result: "CrossValidation", ax: Axes | None = None) -> 
     ax.axvline(top["test_mse"].iloc[0], color="0.8", linewidth=1)
     ax.errorbar(top["test_mse"], rows, xerr=top["se"], fmt="o", color=PALETTE[0], label=label)
     ax.plot(top["train_mse"], rows, "o", color="0.4", markerfacecolor="none", label="training")
-    if top["test_mse"].max() > 30 * top["test_mse"].min() > 0:
+    # The means set the limits, since one wild split can give a model an enormous error bar.
+    best, worst = top["test_mse"].iloc[[0, -1]]
+    if worst > 30 * best > 0:
         ax.set_xscale("log")
-        ax.set_xlim(left=max(top["train_mse"].min(), top["test_mse"].min() / 100) / 2)
+        ax.set_xlim(max(top["train_mse"].min(), best / 100) / 2, 3 * worst)
+    else:
+        left, right = ax.get_xlim()
+        ax.set_xlim(max(left, 0), min(right, 1.5 * worst) or None)
+        ax.locator_params(axis="x", nbins=5)
     ax.set_xlabel("mean squared error")
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, fontsize="small")
     return ax
@@ -52,10 +58,10 @@ def plot_cross_validation(result: "CrossValidation", ax: Axes | None = None) -> 
 def _model_rows(table: pd.DataFrame, ax: Axes | None) -> tuple[Axes, pd.DataFrame]:
     """Axes with a labelled row for each of the best models, best at the top."""
     top = table.head(MOST_MODELS)
-    names = [textwrap.fill(str(name), 40) for name in top.index]
+    names = [textwrap.fill(str(name), 46) for name in top.index]
     lines = max(name.count("\n") + 1 for name in names)
     ax = axes_or_new(ax, height=1.2 + len(top) * (0.12 + 0.16 * lines))
-    ax.set_yticks(range(len(top)), map(as_text, names))
+    ax.set_yticks(range(len(top)), map(as_text, names), fontsize="small")
     ax.set_ylim(len(top) - 0.5, -0.5)
     ax.set_ylabel(
         "model" if len(top) == len(table) else f"best {len(top)} of {len(table):,} models"
