@@ -18,7 +18,6 @@ from .simulation import ARIMA as ARIMA
 from .simulation import Candidate as Candidate
 from .simulation import Distribution as Distribution
 from .simulation import Regression as Regression
-from .simulation import count_extremes as count_extremes
 from .simulation import gof as gof
 from .simulation import gof_test as gof_test
 from .simulation import mimicry as mimicry

@@ -1,0 +1,116 @@
+"""What the engine returns, and the p-values that are ranks among its draws."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray as Array
+
+from labkit.display import Table
+from labkit.errors import InputError, listing
+from labkit.simulation.classifiers import whitening
+
+ALPHA = 0.05
+
+
+class Fate(IntEnum):
+    """What became of a replicate."""
+
+    KEPT = 0
+    OUTSIDE_SUPPORT = 1  # some model cannot give the simulated values
+    FAILED_FIT = 2  # some model's fit or statistic failed numerically
+    FAILED_SIMULATION = 3  # no dataset was made
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Every simulated statistic. The first two axes are the generator and the replicate."""
+
+    names: list[str]
+    values: Array
+    checks: Array
+    fates: Array
+    resample: str
+    rounding: float | None
+
+    def __post_init__(self) -> None:
+        broken = ~self.enough & (self.counts[:, Fate.OUTSIDE_SUPPORT] < self.fates.shape[1] / 2)
+        if broken.any() or not self.enough.any():
+            names = np.compress(broken if broken.any() else ~self.enough, self.names)
+            raise InputError(
+                f"Too few of the datasets from {listing(names)} could be fitted and scored. "
+                "Check the candidates on a simulated dataset, or use more data or replicates."
+                f"\n{self.table()}"
+            )
+
+    @cached_property
+    def kept(self) -> Array:
+        return self.fates == Fate.KEPT
+
+    @cached_property
+    def counts(self) -> Array:
+        return (self.fates[..., None] == np.array(list(Fate))).sum(axis=1)
+
+    @cached_property
+    def enough(self) -> Array:
+        """Which generators have enough surviving replicates to show their distribution."""
+        return self.counts[:, Fate.KEPT] >= min(10, self.fates.shape[1] // 2)
+
+    @cached_property
+    def made(self) -> Array:
+        """How many datasets each generator made."""
+        return self.fates.shape[1] - self.counts[:, Fate.FAILED_SIMULATION]
+
+    def table(self) -> Table:
+        columns = [fate.name.lower() for fate in Fate]
+        return Table(self.counts, pd.Index(self.names, name="generator"), columns)
+
+    def frame(self, columns: list[str]) -> pd.DataFrame:
+        """The kept replicates, indexed by generator and replicate."""
+        levels = [self.names, range(self.fates.shape[1])]
+        index = pd.MultiIndex(levels, np.nonzero(self.kept), names=["generator", "replicate"])
+        return pd.DataFrame(self.values[self.kept], index, columns)
+
+    def difference_p(self, g: int, differences: Array, observed: float, both_tails: bool) -> float:
+        """The rank of an observed difference among generator g's."""
+        if not self.enough[g]:  # it is rare even for its data to be possible under the others
+            return float((1 + self.kept[g].sum()) / (1 + self.made[g]))
+        return (two_tails if both_tails else upper_tail)(differences[self.kept[g]], observed)
+
+    def remarks(self) -> str:
+        """Sentences on the rounding, and on replicates that were dropped."""
+        notes = []
+        if self.rounding:
+            notes.append(f"Simulations were rounded to the data's step of {self.rounding:.4g}.")
+        for name, counts, enough in zip(self.names, self.counts, self.enough, strict=True):
+            outside, failed = counts[Fate.OUTSIDE_SUPPORT], counts[Fate.FAILED_FIT :].sum()
+            losses = [f"{outside} lay outside a model's support"] * bool(outside)
+            losses += [f"{failed} failed numerically"] * bool(failed)
+            if losses:
+                ending = "" if enough else "; too few survive, which rules it out"
+                notes.append(f"Of the replicates of {name!r}, {' and '.join(losses)}{ending}.")
+        return "".join(f" {note}" for note in notes)
+
+
+def upper_tail(simulated: Array, observed: float) -> float:
+    """(1 + the count at least as large) / (1 + the count): the data are one more replicate."""
+    simulated = simulated[~np.isnan(simulated)]
+    # Discrete statistics tie, and rounding error must not break the ties.
+    return float((1 + np.sum(simulated >= observed - 1e-11 * abs(observed))) / (1 + len(simulated)))
+
+
+def two_tails(simulated: Array, observed: float) -> float:
+    """Twice the smaller tail."""
+    return min(1.0, 2 * upper_tail(simulated, observed), 2 * upper_tail(-simulated, -observed))
+
+
+def own_p(simulated: Array, observed: Array, kind: str) -> float:
+    """How unusual a model's observed statistics are among those of its own simulations."""
+    if len(observed) == 1:
+        return (upper_tail if kind == "distance" else two_tails)(simulated[:, 0], observed[0])
+    # The observed point helps to set the centre and covariance, as each of the others does.
+    points = np.vstack([observed, simulated[np.isfinite(simulated).all(axis=1)]])
+    mahalanobis = (whitening(points)(points) ** 2).sum(axis=1)
+    return upper_tail(mahalanobis[1:], mahalanobis[0])
