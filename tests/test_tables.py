@@ -1,0 +1,260 @@
+import csv
+import io
+from datetime import datetime
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import labkit as lk
+from labkit.tables import files, reading
+
+CLEAN = "id,site,mass,eggs\n007,Zürich,1234.5,3\n012,Old Town,-0.25,\n113,Zürich,8,40\n"
+EXPECTED = {
+    "id": ["007", "012", "113"],
+    "site": ["Zürich", "Old Town", "Zürich"],
+    "mass": [1234.5, -0.25, 8.0],
+    "eggs": [3, None, 40],
+}
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+FROM_R = '"007","Zürich",1234.5,3\n"012","Old Town",-0.25,NA\n"113","Zürich",8,40\n'
+NUMBERED = "".join(f'"{n}",{line}\n' for n, line in enumerate(FROM_R.splitlines(), 1))
+FORMS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": EUROPEAN,
+    "decimal commas and tabs": EUROPEAN.replace(";", "\t"),
+    "quoted decimal commas": CLEAN.replace("1234.5", '"1234,5"').replace("-0.25", '"-0,25"'),
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
+    "thousands points": EUROPEAN.replace("1234", "1.234"),
+    "thousands spaces": EUROPEAN.replace("1234", "1\xa0234"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "sep line": "sep=;\n" + EUROPEAN,
+    "title": "Nests, 2024\n\n" + CLEAN,
+    "title in cells": "Nests;;;\nExported:;Monday;;\n;;;\n" + EUROPEAN,
+    "empty rows": CLEAN.replace("\n012", "\n\n  \n,,,\n012") + ",,,\n\n",
+    "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "comma after data only": CLEAN.replace("\n", ",\n").replace("eggs,", "eggs"),
+    "padded": CLEAN.replace(",", " , ").replace("\n", "\xa0\n"),
+    "separate accent": CLEAN.replace("ü", "u\u0308", 1),
+    "typeset minus": CLEAN.replace("-", "−"),
+    "write.csv": '"","id","site","mass","eggs"\n' + NUMBERED,
+    "write.table": '"id","site","mass","eggs"\n' + NUMBERED,
+    **{
+        f"missing as {word}": CLEAN.replace(",\n", f",{word}\n")
+        for word in ["NA", "n/a", "#N/A", "NaN", "NULL", ".", "-", "?"]
+    },
+}
+
+
+def values(table):
+    return {name: [None if pd.isna(v) else v for v in table[name]] for name in table}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return lk.read_table(path, **options)
+
+    return read
+
+
+def workbook(folder, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(folder / "book.XLSX")
+    return folder / "book.XLSX"
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_table(read, form):
+    table = read(FORMS[form])
+    assert values(table) == EXPECTED
+    pd.testing.assert_frame_equal(table, read(CLEAN))
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options", "x"),
+    [
+        ("y,x\n1,NA\n2,EU\n", r"'NA' in row 2.*text=\['x'\]", {"text": "x"}, ["NA", "EU"]),
+        ("y,x\n1,NA\n2,F\n", r"missing=\['NA'\]", {"missing": "NA"}, [None, "F"]),
+        ('"y","x"\n"1","NA"\n"2","F"\n', "may be a label", {"missing": []}, ["NA", "F"]),
+        ('y,x\n1,"1,234"\n2,7\n', "'1,234' in row 2", {"decimal": "."}, [1234, 7]),
+        ("y;x\n1;1,234\n2;7\n", "decimal=','", {"decimal": ","}, [1.234, 7]),
+        ("y;x\n1;1.234\n2;7\n", "'1.234' in row 2", {"decimal": ","}, [1234, 7]),
+        ("y;x\n1,5;1.234\n2;7\n", "'1.234' in row 2", {"decimal": ","}, [1234, 7]),
+        ("y;x\n1.5;1,2\n2;7\n", "both a decimal point", {"text": "x"}, ["1,2", "7"]),
+        ("y,x\n1,#REF!\n2,7\n", "'#REF!' in row 2", {"missing": "#REF!"}, [None, 7]),
+        ("y,x\nmm,g\n1,2\n3,4\n", r"skip_rows=\[2\]", {"skip_rows": [2]}, [2, 4]),
+        ("y,x\na,2\nb,4\n\nTotal,6\n", r"skip_rows=\[5\]", {"skip_rows": 5}, [2, 4]),
+        ("y,x\na,2\nmean,4\n", r"skip_rows=\[\]", {"skip_rows": []}, [2, 4]),
+        ("y,x\n1,2\n3,4\nSource: me\n", "row 4 .'Source", {"skip_rows": 4}, [2, 4]),
+        ("y,z,x\n1,2,3\n4,5\n6,7,8\n", "Row 3 has 2 cells", {"skip_rows": 3}, [3, 8]),
+        ("x,2020\na,1\nb,2\n", "header_row=1", {"header_row": 1}, ["a", "b"]),
+        ("A,,B\nx,y,z\n1,2,3\n", "header_row=", {"header_row": 2}, [1]),
+        ('"y" "x"\n"1" 2 3\n"2" 4 5\n', "sep=' '", {"sep": " "}, [3, 5]),
+        ("y,x\n1,é\n".encode("cp1252"), "encoding='cp1252'", {"encoding": "cp1252"}, ["é"]),
+        ("y\tx\n1\té\n".encode("utf-16"), "utf-16", {"encoding": "utf-16"}, ["é"]),
+    ],
+)
+def test_the_message_names_the_option_that_settles_it(read, content, message, options, x):
+    with pytest.raises(lk.InputError, match=message):
+        read(content)
+    assert values(read(content, **options))["x"] == x
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no rows of data"),
+        ("a,b\n\n", "no rows of data"),
+        ("1,2\n3,4\n", "looks like data"),
+        ("a,b,a \n1,2,3\n", "Several columns are named 'a'"),
+        ("a,,c\n1,2,3\n", "Column 2 has no name"),
+        ("a,b\n1,2,5\n2,3,5\n", "Column 3 has no name"),
+        ("a,b\n" + "1,2\n" * 200 + "1,2,5\n", "Row 202 has 3 cells"),
+        ('a,b\n1,"x\n2,y\n', "never closed"),
+        ('a,b,c\n1,oak,2\n2,",3\n3,",4\n', "row 3 joins several rows"),
+        ("a,b\n1,x\0y\n", "NUL"),
+    ],
+)
+def test_a_broken_table_is_refused(read, content, message):
+    with pytest.raises(lk.InputError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "x"),
+    [
+        ('"x","y"\n"NA",1\nNA,2\n"EU",3\n', ["NA", None, "EU"]),
+        ("x,y\nNone,1\nNa,2\n", ["None", "Na"]),
+        ("x,y\n+,1\n-,2\n", ["+", "-"]),
+        ("x,y\nTRUE,1\nfalse,2\nNA,3\n", [True, False, None]),
+        ("x,y\n2024-02-01,1\n,2\n", [datetime(2024, 2, 1), None]),
+        ("x,y\n01/02/2024,1\n", ["01/02/2024"]),
+        ("x,y\n12345678901234567,1\nNA,2\n", ["12345678901234567", None]),
+        ("x,y\n0.000000000000000012345,1\n", [1.2345e-17]),
+        ("x,y\nNA,NA\n1,2\n", [None, 1]),
+        ("x;y\n1,234;0,5\n", [1.234]),
+        ("x;y\n1.234;0.5\n", [1.234]),
+        ("x\n1,5\n2,25\n", [1.5, 2.25]),
+        ("x\nOld Town\nNew Town\n", ["Old Town", "New Town"]),
+        ('x,y\n"a;b\nc",1\n', ["a;b\nc"]),
+    ],
+)
+def test_cells_keep_their_meaning(read, content, x):
+    assert values(read(content))["x"] == x
+
+
+def test_the_whole_column_is_looked_at_not_only_its_top(read):
+    top = "x;y\n" + "15;2\n" * 2 * reading.TOP_ROWS
+    assert read(top + "007;2\n")["x"].iloc[-1] == "007"
+    assert read(top + "1,5;2\n")["x"].iloc[-1] == 1.5
+    for start in (top, top.replace("15", "1,5")):
+        with pytest.raises(lk.InputError, match="1.234"):
+            read(start + "3;1.234\n")
+
+
+def test_a_code_for_missing_numbers(read):
+    assert values(read("x,y\n-999,1\n2.5,2\n", missing=[-999]))["x"] == [None, 2.5]
+
+
+def test_row_names_become_the_index(read):
+    table = read('"","mass","eggs"\n"wren",9,6\n"robin",18,5\n')
+    assert table.loc["robin"].to_dict() == {"mass": 18, "eggs": 5}
+
+
+@pytest.mark.parametrize("form", [str, lambda text: text.replace(",", ";").replace(".", ",")])
+def test_lm_names_a_stray_cell_and_its_remedy_works(read, form):
+    table = read(form("y,x\n1.5,1.5\n2,12cm\n4,2.25\n3,NA\n7,4\n"))
+    with pytest.raises(lk.InputError, match="'x' holds numbers, but row 1 has '12cm'"):
+        lk.lm("y ~ x", table)
+    table.loc[1, "x"] = "12"
+    assert values(table.assign(x=pd.to_numeric(table["x"])))["x"] == [1.5, 12, 2.25, None, 4]
+
+
+def test_a_workbook_gives_the_same_table(read, tmp_path):
+    rows = [["Nests"], [], list(EXPECTED), *zip(*EXPECTED.values(), strict=True)]
+    path = workbook(tmp_path, notes=[["Weighed in May"]], data=[[None, *r] for r in rows], spare=[])
+    for decimal in (None, ","):
+        pd.testing.assert_frame_equal(lk.read_table(path, decimal=decimal), read(CLEAN))
+
+
+def test_sheets_and_error_cells(tmp_path):
+    path = workbook(
+        tmp_path, May=[["x", "y"], [1, "#DIV/0!"]], June=[["x"], [datetime(2024, 6, 1)]]
+    )
+    assert values(lk.read_table(path, sheet="June")) == {"x": [datetime(2024, 6, 1)]}
+    for sheet, message in [(None, "sheet='May'"), ("Jun", "from 'June'"), ("May", "#DIV/0!")]:
+        with pytest.raises(lk.InputError, match=message):
+            lk.read_table(path, sheet=sheet)
+
+
+@pytest.mark.parametrize(("name", "message"), [("a.xlsx", "not a workbook"), ("a.xls", "as CSV")])
+def test_other_files(tmp_path, name, message):
+    (tmp_path / name).write_text(CLEAN, encoding="utf-8")
+    with pytest.raises(lk.InputError, match=message):
+        lk.read_table(tmp_path / name)
+    with pytest.raises(lk.InputError, match="Could not open"):
+        lk.read_table(tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize(("module", "limit"), [(files, "MOST_BYTES"), (reading, "MOST_CELLS")])
+def test_limits(read, tmp_path, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 3)
+    with pytest.raises(lk.InputError, match="the limit is 3"):
+        read(CLEAN)
+    with pytest.raises(lk.InputError, match="the limit is 3"):
+        lk.read_table(workbook(tmp_path, data=[["x", "y"], [1, 2]]))
+
+
+SEEDED = settings(
+    derandomize=True, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck)
+)
+LABELS = st.sampled_from(["oak", "a,b", "x;y", 'the "big" one', "Ünï", "None", "NA", "<b>$", None])
+NUMBERS = st.none() | st.floats(-1e9, 1e9) | st.integers(-9999, 9999).map(lambda n: n / 1000)
+
+
+@SEEDED
+@given(
+    rows=st.lists(st.tuples(LABELS, NUMBERS, st.integers(0, 10**6)), min_size=1, max_size=6),
+    form=st.sampled_from([",.", ",,", ";.", ";,", "\t.", "\t,"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    above=st.sampled_from(["", "\ufeff", "A title\n\n"]),
+    end=st.sampled_from(["\n", "\r\n"]),
+)
+def test_a_table_comes_back_as_it_was_written(read, rows, form, quoting, above, end):
+    sep, mark = form
+    file = io.StringIO()
+    writer = csv.writer(file, delimiter=sep, quoting=quoting, lineterminator=end)
+    writer.writerow("abc")
+    writer.writerows((a, "" if b is None else repr(b).replace(".", mark), c) for a, b, c in rows)
+    try:
+        table = read(above + file.getvalue())
+    except lk.InputError as error:
+        assert "which may be" in str(error)
+        table = read(above + file.getvalue(), decimal=mark, text="a")
+    assert values(table) == dict(zip("abc", map(list, zip(*rows, strict=True)), strict=True))
+
+
+@SEEDED
+@given(st.lists(st.sampled_from([*',,,;\t\n\n\n"" .-01a\xa0', "NA", "1,234", "TRUE", "x,y\n"])))
+def test_any_text_gives_a_table_or_our_error(read, pieces):
+    try:
+        table = read("".join(pieces))
+    except lk.InputError:
+        return
+    assert len(table) and table.columns.is_unique and np.all(table.columns != "")
