@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import labkit as lk
-from labkit.tables import files, reading
+from labkit.tables import files, layout
 
 CLEAN = "id,site,mass,eggs\n007,Zürich,1234.5,3\n012,Old Town,-0.25,\n113,Zürich,8,40\n"
 EXPECTED = {
@@ -160,7 +160,7 @@ def test_cells_keep_their_meaning(read, content, x):
 
 
 def test_the_whole_column_is_looked_at_not_only_its_top(read):
-    top = "x;y\n" + "15;2\n" * 2 * reading.TOP_ROWS
+    top = "x;y\n" + "15;2\n" * 2 * layout.TOP_ROWS
     assert read(top + "007;2\n")["x"].iloc[-1] == "007"
     assert read(top + "1,5;2\n")["x"].iloc[-1] == 1.5
     for start in (top, top.replace("15", "1,5")):
@@ -212,7 +212,7 @@ def test_other_files(tmp_path, name, message):
         lk.read_table(tmp_path / "absent.csv")
 
 
-@pytest.mark.parametrize(("module", "limit"), [(files, "MOST_BYTES"), (reading, "MOST_CELLS")])
+@pytest.mark.parametrize(("module", "limit"), [(files, "MOST_BYTES"), (layout, "MOST_CELLS")])
 def test_limits(read, tmp_path, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 3)
     with pytest.raises(lk.InputError, match="the limit is 3"):

@@ -2,8 +2,11 @@
 
 import csv
 import io
+import re
+import unicodedata
 import warnings
 from datetime import datetime
+from os import PathLike
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -16,7 +19,33 @@ MOST_BYTES = 500_000_000
 TOO_LARGE = "Read so large a file with pandas."
 
 
-def plain_text(path: Path, encoding: str) -> str:
+def load(
+    path: Any, sheet: str | None, sep: str | None, decimal: str | None, encoding: str
+) -> tuple[str, str | None, bool]:
+    """The file as text, its separator if that is known, and whether it is a workbook."""
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"Give the path of a file, not a {type(path).__name__}.")
+    if sep is not None and not re.fullmatch(r"[\t !#-~]", str(sep)):
+        raise InputError(f"sep must be one character, such as ';' or '\\t', not {sep!r}.")
+    file = Path(path).expanduser()
+    is_workbook = file.suffix.lower() in WORKBOOKS
+    try:
+        if is_workbook:
+            content, sep = _sheet_text(file, sheet, decimal or "."), ","
+        else:
+            content = _plain_text(file, encoding)
+    except OSError as error:
+        raise InputError(
+            f"Could not open {str(path)!r}: {error.strerror or error}. Give the path of a file on "
+            f"this computer, in full or starting from {str(Path.cwd())!r}."
+        ) from error
+    if declared := re.match(r'"?sep=([\t,;|])"?[,;]*\n', content):  # Excel does not count this row
+        content, sep = content[declared.end() :], sep or declared[1]
+    # macOS may store an accent apart from its letter, which would split a level in two.
+    return unicodedata.normalize("NFC", content), sep, is_workbook
+
+
+def _plain_text(path: Path, encoding: str) -> str:
     """The text of a CSV or TSV file."""
     if path.suffix.lower() in OTHER_FORMATS:
         raise InputError(f"{path.suffix} files are not read. Save the table as CSV or xlsx.")
@@ -34,7 +63,7 @@ def plain_text(path: Path, encoding: str) -> str:
     return text.removeprefix("\N{BYTE ORDER MARK}")
 
 
-def sheet_text(path: Path, sheet: str | None, decimal: str) -> str:
+def _sheet_text(path: Path, sheet: str | None, decimal: str) -> str:
     """One sheet as CSV. Not by `pd.read_excel`, which turns errors such as #REF! into NaN."""
     import openpyxl
 
