@@ -1,1 +1,1 @@
-"""What a student needs around the lessons: the self-checks and their keys."""
+"""What is needed around the lessons: self-checks and their keys, handouts and assignments."""

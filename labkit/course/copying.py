@@ -1,0 +1,94 @@
+"""Copy the lessons out of the package, with the pages and files that they refer to."""
+
+import json
+import posixpath
+import re
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import unquote
+
+from labkit.course.handouts import NBGRADER_CONFIG, Cell, as_assignment
+from labkit.datasets import bundled
+
+ROOT = bundled("notebooks").parent
+SHIPPED = ("notebooks/", "data/", "docs/", "README.md")
+# Code comes first, so that what looks like a link inside it is left alone.
+LINK = re.compile(r"```.*?```|`[^`]*`|!?\[([^\[\]]*)\]\((?!\w+:)([^)#\s]+)[^)\s]*\)", re.S)
+PATH_IN_CODE = re.compile(r"""(?<=["'])\.\./((?:data|docs)/[^"']*)""")
+
+Edition = Callable[[list[Cell]], list[Cell]]
+
+
+def lessons() -> list[str]:
+    """The lessons' paths within the project."""
+    return [f"notebooks/{path.name}" for path in sorted(ROOT.glob("notebooks/[0-9]*.ipynb"))]
+
+
+def folder_of(chosen: list[str], edition: Edition = list) -> dict[str, bytes]:
+    """The contents of a folder with the chosen lessons at its top, by relative path."""
+    beside = (path for path in ROOT.glob("notebooks/[!.]*") if path.suffix != ".ipynb")
+    wanted = [*chosen, *(f"notebooks/{path.name}" for path in beside if path.is_file())]
+
+    def relink(text: str, page: str) -> str:
+        """Point links at the copies. One to something that is not copied becomes plain text."""
+
+        def replace(link: re.Match[str]) -> str:
+            if not link[2]:
+                return link[0]
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(page), link[2]))
+            file = unquote(target)
+            left_out = file.endswith(".ipynb") and file not in chosen
+            if left_out or not (file.startswith(SHIPPED) and (ROOT / file).is_file()):
+                return link[1]
+            wanted.append(file)
+            path = posixpath.relpath(_place(target), posixpath.dirname(_place(page)) or ".")
+            return link[0].replace(f"]({link[2]}", f"]({path}")
+
+        return LINK.sub(replace, text)
+
+    def copy(name: str) -> bytes:
+        content = (ROOT / name).read_bytes()
+        if name.endswith(".md"):
+            return relink(content.decode(), name).encode()
+        if not name.endswith(".ipynb"):
+            return content
+        notebook = json.loads(content)
+        for cell in notebook["cells"]:
+            source = "".join(cell["source"])
+            wanted.extend(path for path in PATH_IN_CODE.findall(source) if (ROOT / path).is_file())
+            source = PATH_IN_CODE.sub(r"\1", source)
+            cell["source"] = relink(source, name) if cell["cell_type"] == "markdown" else source
+        notebook["cells"] = edition(notebook["cells"])
+        return (json.dumps(notebook, indent=1, ensure_ascii=False) + "\n").encode()
+
+    files = {}
+    while wanted:
+        if _place(name := wanted.pop()) not in files:
+            files[_place(name)] = copy(name)
+    return files
+
+
+def nbgrader_course() -> dict[str, bytes]:
+    """The contents of an nbgrader course, with an assignment for each lesson."""
+    files = {"nbgrader_config.py": NBGRADER_CONFIG.encode()}
+    for lesson in lessons():
+        for name, content in folder_of([lesson], as_assignment).items():
+            files[f"source/{Path(lesson).stem}/{name}"] = content
+    return files
+
+
+def write_new(files: dict[str, bytes], folder: Path) -> list[str]:
+    """Write the files that are not there yet, and return the names of those that were."""
+    kept = []
+    for name, content in sorted(files.items()):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with (folder / name).open("xb") as file:
+                file.write(content)
+        except FileExistsError:
+            kept.append(name)
+    return kept
+
+
+def _place(name: str) -> str:
+    return name.removeprefix("notebooks/")

@@ -1,0 +1,132 @@
+import csv
+import json
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from labkit.course import copying, handouts
+from labkit.course.command import main
+from tests.lessons.lesson import PATHS, Lesson
+
+
+def read(path):
+    notebook = nbformat.read(path, as_version=4)
+    nbformat.validate(notebook)
+    return notebook
+
+
+def test_copies_keep_their_outputs_and_their_links_lead_somewhere(tmp_path):
+    main(["lessons", str(tmp_path)])
+    for path in PATHS:
+        stored, copied = read(path), read(tmp_path / path.name)
+        assert [c.get("outputs") for c in copied.cells] == [c.get("outputs") for c in stored.cells]
+    pages = {page: page.read_text(encoding="utf-8") for page in tmp_path.rglob("*.md")}
+    pages |= {page: Lesson.read(page).markdown for page in tmp_path.glob("*.ipynb")}
+    assert tmp_path / "data/README.md" in pages
+    for page, text in pages.items():
+        for target in re.findall(r"\]\((?!\w+:)([^)#\s]+)", re.sub("`[^`]*`", "", text)):
+            assert (page.parent / target).is_file(), (page, target)
+
+
+def test_links_and_paths_follow_the_files(tmp_path, monkeypatch):
+    prose = "[a](../docs/a.md#top) [next](02-b.ipynb) [code](../start.py) `f[i](x)`"
+    cells = [new_markdown_cell(prose), new_code_cell('open("../data/nests.csv")')]
+    for name, text in {
+        "notebooks/01-a.ipynb": nbformat.writes(new_notebook(cells=cells)),
+        "notebooks/02-b.ipynb": "",
+        "docs/a.md": "[back](../notebooks/01-a.ipynb)",
+        "data/nests.csv": "eggs",
+        "start.py": "",
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    monkeypatch.setattr(copying, "ROOT", tmp_path)
+    files = copying.folder_of(["notebooks/01-a.ipynb"])
+    assert [cell["source"] for cell in json.loads(files.pop("01-a.ipynb"))["cells"]] == [
+        "[a](docs/a.md#top) next code `f[i](x)`",
+        'open("data/nests.csv")',
+    ]
+    assert files == {"docs/a.md": b"[back](../01-a.ipynb)", "data/nests.csv": b"eggs"}
+
+
+def test_work_is_never_overwritten(tmp_path):
+    mine = tmp_path / PATHS[0].name
+    mine.write_bytes(b"my work")
+    main(["lessons", str(tmp_path)])
+    assert (tmp_path / PATHS[-1].name).exists()
+    with pytest.raises(SystemExit, match="may hold solutions"):
+        main(["lessons", str(tmp_path), "--no-solutions"])
+    with pytest.raises(SystemExit, match="Could not write"):
+        main(["lessons", str(mine)])
+    assert mine.read_bytes() == b"my work"
+
+
+def test_handouts_have_hints_but_no_solutions_or_outputs(tmp_path):
+    main(["lessons", str(tmp_path), "--no-solutions"])
+    for path in PATHS:
+        stored, handout = Lesson.read(path), Lesson.read(tmp_path / path.name)
+        assert len(handout.cells) == len(stored.cells)
+        assert not any(cell.outputs or cell.execution_count for cell in handout.code_cells)
+        assert handout.markdown.count("<summary>Hint") == stored.markdown.count("<summary>Hint")
+        assert "<summary>Solution" not in handout.markdown
+        assert not any(handout.cells[e.at + 2].source.count(e.solution) for e in stored.exercises)
+
+
+def test_only_the_solution_is_cut_from_a_cell():
+    fold = "<details>\n<summary>{}</summary>\n\ntext\n\n</details>"
+    source = "\n\n".join(map(fold.format, ["Hint", "Solution", "In R"]))
+    (cell,) = handouts.without_solutions([{"cell_type": "markdown", "source": source}])
+    assert cell["source"] == "\n\n".join(map(fold.format, ["Hint", "In R"]))
+
+
+def test_marking_from_end_to_end(tmp_path, monkeypatch):
+    pytest.importorskip("nbgrader", reason="nbgrader comes with the marking extra")
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)  # for alembic
+    lesson = Lesson.read(next(path for path in PATHS if path.name.startswith("01")))
+    name, solutions = lesson.path.stem, [exercise.solution for exercise in lesson.exercises]
+    n = len(solutions)
+    mistakes = [key.get("mistakes") for key in lesson.keys.values()]
+    at = next(at for at, usual in enumerate(mistakes) if usual)
+
+    def nbgrader(*arguments):
+        command = [sys.executable, "-m", "nbgrader", *arguments]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+
+    def submit(student, answers, left_over=""):
+        notebook = read(tmp_path / "release" / name / lesson.path.name)
+        places = [
+            i for i, c in enumerate(notebook.cells) if "exercise" in c.metadata.get("tags", [])
+        ]
+        for place, answer in zip(places, answers, strict=False):
+            notebook.cells[place].source = answer
+        notebook.cells.insert(places[0] - 1, new_code_cell(left_over))
+        folder = tmp_path / "submitted" / student / name
+        folder.mkdir(parents=True)
+        nbformat.write(notebook, folder / lesson.path.name)
+
+    main(["lessons", str(tmp_path), "--nbgrader"])
+    nbgrader("generate_assignment", name)
+    released = Lesson.read(tmp_path / "release" / name / lesson.path.name)
+    assert not any(solution.strip() in released.code + released.markdown for solution in solutions)
+
+    wrong = solutions[at] + mistakes[at][0]["code"]
+    submit("right", solutions)
+    submit("blank", [])
+    submit("wrong", [*solutions[:at], wrong, *solutions[at + 1 :]])
+    # An emptied cell after a right value was left lying about, then a right answer that crashes.
+    submit("broken", ["", solutions[1] + "1 / 0", *solutions[2:]], left_over=solutions[0])
+    nbgrader("autograde", name)
+    nbgrader("export")
+    with (tmp_path / "grades.csv").open(encoding="utf-8") as file:
+        marks = {
+            r["student_id"]: (float(r["score"]), float(r["max_score"]))
+            for r in csv.DictReader(file)
+        }
+    assert marks == {"right": (n, n), "blank": (0, n), "wrong": (n - 1, n), "broken": (n - 2, n)}
