@@ -5,9 +5,12 @@ python start.py test       run the unit tests, the doctests and the lessons' che
 python start.py test 03    check one lesson
 python start.py refresh    execute the lessons again and store their outputs (or: refresh 03 04)
 python start.py lint       run ruff and mypy
+python start.py site       build the website into site/
+python start.py oldest     run the unit tests on the oldest versions that pyproject.toml allows
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -15,13 +18,21 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
-PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-EXTRAS = {"lab": "lab", "test": "lab,test,dask", "refresh": "lab,test", "lint": "lab,dev"}
+EXECUTABLE = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+PYTHON = VENV / EXECUTABLE
+EXTRAS = {
+    "lab": "lab",
+    "test": "lab,test,dask,marking",
+    "refresh": "lab,test",
+    "lint": "lab,dev",
+    "site": "lab,site",
+    "oldest": "lab",
+}
 
 
-def run(*arguments):
+def run(*arguments, python=PYTHON):
     """Run a module in .venv, and stop here if it fails."""
-    process = subprocess.Popen([PYTHON, "-m", *arguments], cwd=ROOT)
+    process = subprocess.Popen([python, "-m", *arguments], cwd=ROOT)
     while process.returncode is None:
         try:
             process.wait()
@@ -46,6 +57,30 @@ def install(extras):
     stamp.write_bytes(wanted)
 
 
+def test(*arguments, python=PYTHON):
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # one to each worker
+    run("pytest", "-q", "-n", "auto", "--maxprocesses", "4", *arguments, python=python)
+
+
+def test_oldest(*arguments):
+    """In an environment of its own, and on Python 3.11, for which those versions were built."""
+    folder = VENV / "oldest"
+    python = folder / EXECUTABLE
+    run("uv", "venv", "--clear", "-p", "3.11", folder)
+    project = f".[{EXTRAS['test']}]"
+    run("uv", "pip", "install", "-p", python, "--resolution", "lowest-direct", "-e", project)
+    # Old libraries call newer ones in deprecated ways, which is not ours to mend.
+    unit_tests = ["tests", "labkit", "--ignore", "tests/lessons"]
+    test("-W", "ignore::DeprecationWarning", *(arguments or unit_tests), python=python)
+
+
+def build_site():
+    shutil.rmtree(ROOT / "site", ignore_errors=True)  # or the pages of removed files would stay
+    options = ["--quiet", "--fail-on-warning", "--doctree-dir", VENV / "doctrees", "--fresh-env"]
+    run("sphinx", *options, "--conf-dir", "docs", ".", "site")
+    print(f"The site is at {(ROOT / 'site' / 'index.html').as_uri()}")
+
+
 def main(command="lab", *arguments):
     if sys.version_info < (3, 11):  # noqa: UP036 (this file is run by whatever Python is at hand)
         sys.exit(f"labkit needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
@@ -59,8 +94,11 @@ def main(command="lab", *arguments):
         if arguments and arguments[0].isdigit():
             lesson = f"{arguments[0]:0>2}-"
             arguments = ("tests/lessons/test_lessons.py", "notebooks", "-k", lesson, *arguments[1:])
-        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # one to each worker
-        run("pytest", "-q", "-n", "auto", "--maxprocesses", "4", *arguments)
+        test(*arguments)
+    elif command == "oldest":
+        test_oldest(*arguments)
+    elif command == "site":
+        build_site()
     elif command == "refresh":
         run("tests.lessons.refresh", *arguments)
     else:
