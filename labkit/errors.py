@@ -5,6 +5,8 @@ from difflib import SequenceMatcher
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 
 class InputError(ValueError):
     """Input that labkit cannot use. The message names the cause and the remedy."""
@@ -42,6 +44,16 @@ def share(value: Any, name: str) -> float:
     if not (isinstance(value, float) and 0 < value < 1):
         raise InputError(f"{name} must be a number between 0 and 1, not {value!r}.")
     return value
+
+
+def random_generator(rng: Any) -> np.random.Generator:
+    """The generator for an `rng` argument."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"rng must be a whole number from 0 up, a numpy Generator or None, not {rng!r}."
+        ) from None
 
 
 def within_limit(size: float, limit: int, what: str, remedy: str) -> None:

@@ -71,8 +71,10 @@ def _glm(result: Any) -> Fit:
     weights = model.freq_weights * model.var_weights * model.n_trials
     if family == "Gaussian" and type(model.family.link).__name__.lower() == "identity":
         return _regression(result, weights)
-    is_quasi = is_count and result.scale != 1
-    return _regression(result, weights, model.family, trials=model.n_trials, is_quasi=is_quasi)
+    is_quasi = is_count and bool(result.scale != 1)
+    # A fitted Binomial remembers its numbers of trials, which here are in the weights.
+    fresh = type(model.family)(model.family.link) if family == "Binomial" else model.family
+    return _regression(result, weights, fresh, trials=model.n_trials, is_quasi=is_quasi)
 
 
 def _discrete_glm(result: Any) -> Fit:

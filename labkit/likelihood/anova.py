@@ -108,7 +108,12 @@ def _terms_table(model: RegressionFit, ss_type: int, test: str, intercept: bool)
     elif isinstance(model, LinearModel) and test == "f":
         residuals |= {"sum_sq": model.rss, "mean_sq": model.dispersion[0]}
     note = f"{TEST_NAMES[test]} tests, type {'I' * ss_type}: {ADJUSTED_FOR[ss_type]}."
-    return _table([*rows, ("Residuals", residuals)], f"{note} {model.describe()}")
+    table = _table([*rows, ("Residuals", residuals)], f"{note} {model.describe()}")
+    if not rows:  # nothing to test, but the columns should not depend on that
+        table[[name for name in _test(model, (1, 0 * model.y[:1]), test) if name not in table]] = (
+            np.nan
+        )
+    return table
 
 
 def _gains(model: RegressionFit, terms: range, ss_type: int) -> Iterator[Gain]:

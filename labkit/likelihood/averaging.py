@@ -77,7 +77,7 @@ class Average(Report):
     def confint(self, level: float = 0.95) -> Table:
         """Intervals as MuMIn gives them, with each model's error widened by its t quantile."""
         normal = critical_value(np.inf, level)
-        widening = [critical_value(m.dispersion_df, level) / normal for m in self.models.values()]
+        widening = [critical_value(m.res_df, level) / normal for m in self.models.values()]
         coef, se = self._pool_coefficients(np.reshape(widening, (-1, 1, 1)))
         return coefficient_table({"lower": coef - normal * se, "upper": coef + normal * se})
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from pandas.api import types
 
 from labkit.errors import InputError, choose, listing
 
-Column = np.ndarray | pd.Categorical  # numbers with NaN for missing, or a factor
+Column: TypeAlias = np.ndarray | pd.Categorical  # numbers with NaN for missing, or a factor
 
 NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
 NUMBER_WITH_UNIT = re.compile(r"\s*[-+<>$£€]?\s*\d[\d.,]*\s*\D{0,5}")
@@ -44,7 +44,7 @@ def read_column(frame: pd.DataFrame, name: str, *, as_labels: bool = False) -> C
         return series.array.copy()
     kind = types.infer_dtype(series, skipna=True)
     if kind == "boolean":
-        return as_factor(series.to_numpy(float, na_value=np.nan), TRUTH)
+        return _truth_factor(series.to_numpy(float, na_value=np.nan))
     if kind in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
         numbers = series.to_numpy(float, na_value=np.nan, copy=True)
         # Identifiers too long for a float would merge.
@@ -62,11 +62,9 @@ def read_column(frame: pd.DataFrame, name: str, *, as_labels: bool = False) -> C
     return factor
 
 
-def as_factor(values: Column, labels: list[str] | None = None) -> pd.Categorical:
-    """R's `factor`: the distinct values in order, or `labels` for the codes 0, 1, ..."""
-    if labels:
-        return pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), labels)
-    return pd.Categorical(values)
+def as_factor(values: Column) -> pd.Categorical:
+    """R's `factor`: the levels are the distinct values, in order."""
+    return _truth_factor(values) if values.dtype == bool else pd.Categorical(values)
 
 
 def as_numbers(values: Any, name: str) -> np.ndarray:
@@ -84,6 +82,10 @@ def as_numbers(values: Any, name: str) -> np.ndarray:
 def quoted(name: str) -> str:
     """A column's name as a formula must spell it."""
     return name if re.fullmatch(r"[^\W\d][\w.]*", name) else f"`{name}`"
+
+
+def _truth_factor(values: np.ndarray) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), TRUTH)
 
 
 def _text_factor(series: pd.Series) -> pd.Categorical:

@@ -10,7 +10,7 @@ import numpy as np
 from labkit.errors import InputError, listing
 from labkit.likelihood.adapter import as_fit
 from labkit.likelihood.fit import Fit, RegressionFit, as_column
-from labkit.likelihood.least_squares import spans
+from labkit.likelihood.least_squares import spans, triangle
 from labkit.likelihood.sample import Sample
 
 Models = Mapping[Any, Any] | Iterable[Any]
@@ -77,7 +77,7 @@ def regressions(fits: Mapping[Any, Fit], method: str) -> dict[Any, RegressionFit
                 f"{method} needs linear models or GLMs, but {name!r} is a {fit.kind}. "
                 "Use lk.compare."
             )
-    return dict(fits)  # type: ignore[arg-type]
+    return dict(fits)
 
 
 def log_jacobians(fits: Mapping[Any, Fit]) -> dict[Any, np.ndarray]:
@@ -222,7 +222,7 @@ def _same_weights(a: Fit, b: Fit) -> bool:
 
 
 def _same_columns(a: np.ndarray, b: np.ndarray) -> bool:
-    volume_a, volume_b = (np.log(np.abs(np.linalg.qr(X, "r").diagonal())).sum() for X in (a, b))
+    volume_a, volume_b = (np.log(np.abs(triangle(X).diagonal())).sum() for X in (a, b))
     return spans(a, b) and spans(b, a) and abs(volume_a - volume_b) < 1e-8
 
 

@@ -48,7 +48,7 @@ class Ranking(Table):
 
     _metadata = ["note", "term_weights"]
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":  # type: ignore[override]
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each model's distance from the best, with its weight."""
         from labkit.plots.comparison import plot_ranking
 
@@ -128,7 +128,7 @@ def penalty(criterion: str, n_params: Any, n: int, spare_rows: Any, names: Seque
     if criterion == "aicc":
         if np.any(spare_rows <= 0):
             raise InputError(
-                f"AICc is not defined for {names[np.argmin(spare_rows)]!r}, which has too many "
+                f"AICc is not defined for {names[int(np.argmin(spare_rows))]!r}, which has too many "
                 f"parameters for {n} rows. Leave out the largest models, or use AIC."
             )
         return 2 * n_params * n / spare_rows

@@ -127,7 +127,7 @@ def _score(name: Any, model: RegressionFit, splits: Splits, batches: Batches) ->
     if isinstance(model, LinearModel) and not model.design.span_depends_on_rows:
         for numbers, batch_scores in _without_refitting(model, batches):
             scores[numbers] = batch_scores
-    for split in np.flatnonzero(np.isnan(scores[:, 0])):
+    for split in np.flatnonzero(np.isnan(scores[:, 0])).tolist():
         try:
             scores[split] = _by_refitting(model, *splits[split])
         except InputError as error:

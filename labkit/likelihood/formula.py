@@ -18,10 +18,13 @@ Term = tuple[Variable, ...]  # one variable for a main effect, several for an in
 # string is swapped for a stand-in such as _3 while the formula is parsed.
 _PUNCTUATION = r"""\s`"'()\[\]{}+\-*/:^~,;=<>!&|%$#@\\?"""
 WORD = re.compile(
-    rf"""%in%|`[^`]+`|"[^"]*"|'[^']*'|(?<![\w.])\.?[^{_PUNCTUATION}\d.][^{_PUNCTUATION}]*(::)?"""
+    rf"""%in%|`[^`]+`|"[^"]*"|'[^']*'|(?<![\w.])\.?[^{_PUNCTUATION}\d.][^{_PUNCTUATION}]*"""
 )
 R_TO_PYTHON = {"^": "**", "%/%": "//", "%%": "%", "&": " and ", "|": " or ", "!": " not "}
 R_OPERATOR = re.compile(r"\^|%/%|%%|&|\||!(?!=)")
+PYTHON_TO_R = {" ** ": "^", " / ": "/", " and ": " & ", " or ": " | ", "not ": "!", "=": " = "}
+PYTHON_SPELLING = re.compile(r" \*\* | / | and | or |not |(?<=\d)=")
+PACKAGE = re.compile(r"\b(\w+::|(np|numpy)\.(?=\w+\())")  # splines::ns is ns, and np.log is log
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Formula:
     @property
     def is_hierarchical(self) -> bool:
         """Whether there is an intercept, and every interaction has all its lower-order terms."""
-        present = {frozenset(term) for term in self.terms} | {frozenset()}
+        present = {frozenset(term) for term in [(), *self.terms]}
         return self.intercept and all(term - {v} in present for term in present for v in term)
 
     def with_terms(self, positions: Sequence[int]) -> "Formula":
@@ -80,7 +83,7 @@ class _Parser:
     def __init__(self, text: str, columns: tuple[str, ...]) -> None:
         self.columns = columns
         self.words: list[str] = []
-        self.masked = re.sub(r"\s+\(", "(", WORD.sub(self._mask, text))
+        self.masked = re.sub(r"\s+\(", "(", WORD.sub(self._mask, PACKAGE.sub("", text)))
         self.variables: list[Variable] = []  # in order of appearance, which orders an interaction
         self.atoms: list[str] = []
         self.responses: list[Variable] = []
@@ -106,8 +109,8 @@ class _Parser:
         return replace(formula, unused=tuple(v for v in self.variables if v not in used))
 
     def _mask(self, match: re.Match[str]) -> str:
-        if match[0] == "%in%" or match[1]:
-            return "" if match[1] else match[0]  # splines::ns is ns
+        if match[0] == "%in%":
+            return match[0]
         self.words.append(match[0])
         return f"_{len(self.words) - 1}"
 
@@ -121,7 +124,7 @@ class _Parser:
         bound = re.fullmatch(r"_(\d+)\((.*)\)", left, re.DOTALL)
         if not bound or self.words[int(bound[1])] != "cbind":
             return [self._variable(left)]
-        responses = []
+        responses: list[Variable] = []
         for piece in map(str.strip, re.split(r",(?![^(]*\))", bound[2])):
             if ends := re.fullmatch(r"(_\d+)\s*:\s*(_\d+)", piece):
                 names = (
@@ -146,18 +149,17 @@ class _Parser:
 
             def visit_Call(self, node: ast.Call) -> ast.expr:
                 self.generic_visit(node)
-                name = re.sub(r"^(np|numpy)\.", "", ast.unparse(node.func))
-                node.func = ast.Name(choose(name, FUNCTIONS, "formula function"))
+                node.func = ast.Name(choose(ast.unparse(node.func), FUNCTIONS, "formula function"))
                 for keyword in node.keywords:
                     keyword.arg = word(keyword.arg or "")
                 return node
 
         python = R_OPERATOR.sub(lambda match: R_TO_PYTHON[match[0]], masked).strip()
-        tree = Unmask().visit(ast.parse(python, mode="eval").body)
-        label = ast.unparse(tree)
-        if not isinstance(tree, ast.Name):
-            label = label.replace(" ** ", "^").replace(" / ", "/")
-        return Variable(label, re.sub(r"_\d+", lambda match: word(match[0]), masked), tree)
+        tree = ast.parse(python, mode="eval").body
+        tidy = PYTHON_SPELLING.sub(lambda match: PYTHON_TO_R[match[0]], ast.unparse(tree))
+        label = re.sub(r"_\d+", lambda match: word(match[0]).strip("`"), tidy)
+        source = re.sub(r"_\d+", lambda match: word(match[0]), masked)
+        return Variable(label, source, Unmask().visit(tree))
 
     def _main_effects(self, variables: Sequence[Variable]) -> list[frozenset[int]]:
         self.variables = list(dict.fromkeys([*self.variables, *variables]))

@@ -164,7 +164,9 @@ class GeneralisedModel(RegressionFit):
                 fit = least_squares(X, (eta - offset + error)[:, None], weights, tolerance=0)
                 step = X @ fit.coef[:, 0] + offset - eta
                 noise = len(y) if self.is_discrete else weights @ error**2
-                if weights @ step**2 <= 1e-21 * noise + 1e-28 * (weights @ eta**2):
+                # Means that are heading for 0 or 1 never arrive, and lose precision on the way.
+                tolerance = 1e-21 if weights.min() > 1e-10 * weights.mean() else 1e-11
+                if weights @ step**2 <= tolerance * noise + 1e-28 * (weights @ eta**2):
                     return fit, family
                 for _ in range(60):
                     if self._is_possible(self.mean_at(eta + step)):

@@ -20,7 +20,12 @@ class LeastSquares:
     residual_root: np.ndarray  # its cross-products are the residuals'
 
     @property
-    def rank(self) -> int:
+    def triangle(A: np.ndarray) -> np.ndarray:
+    """The R of A = QR, which has the same cross-products as A. It takes a stack of matrices too."""
+    return np.asarray(np.linalg.qr(A, "r"))
+
+
+def rank(self) -> int:
         """The number of coefficients that can be estimated."""
         return len(self.kept)
 
@@ -47,7 +52,7 @@ def least_squares(
 ) -> LeastSquares:
     """Fit each column of `Y` on the columns of `X`."""
     k = X.shape[1]
-    root = _triangle(X, Y, weights)
+    root = _joint_triangle(X, Y, weights)
     negligible = tolerance * np.linalg.norm(root[:, :k], axis=0)
     if len(root) >= k and np.all(np.abs(root.diagonal()[:k]) > negligible):
         return LeastSquares(root, np.arange(k), root[:k, :k], root[:k, k:], root[k:, k:])
@@ -65,7 +70,12 @@ def least_squares(
             kept.append(j)
     rank = len(kept)
     R, effects = np.triu(work[:rank, kept]), work[:rank, k:]
-    return LeastSquares(root, np.array(kept, int), R, effects, np.linalg.qr(work[rank:, k:], "r"))
+    return LeastSquares(root, np.array(kept, int), R, effects, triangle(work[rank:, k:]))
+
+
+def triangle(A: np.ndarray) -> np.ndarray:
+    """The R of A = QR, which has the same cross-products as A. It takes a stack of matrices too."""
+    return np.asarray(np.linalg.qr(A, "r"))
 
 
 def rank(X: np.ndarray) -> int:
@@ -79,7 +89,7 @@ def spans(larger: np.ndarray, smaller: np.ndarray) -> bool:
     return bool(np.all(left_over <= ALIASED * np.linalg.norm(smaller, axis=0)))
 
 
-def _triangle(X: np.ndarray, Y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+def _joint_triangle(X: np.ndarray, Y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """The R of [X Y]. Blocks of rows that fit the processor's cache are several times faster."""
     step = max(BLOCK_ROWS, 16 * (X.shape[1] + Y.shape[1]))
     triangles = []
@@ -88,5 +98,5 @@ def _triangle(X: np.ndarray, Y: np.ndarray, weights: np.ndarray | None) -> np.nd
         block = np.concatenate([X[rows].T, Y[rows].T], dtype=float)
         if weights is not None:
             block *= np.sqrt(weights[rows])
-        triangles.append(np.linalg.qr(block.T, "r"))
-    return triangles[0] if len(triangles) == 1 else np.linalg.qr(np.vstack(triangles), "r")
+        triangles.append(triangle(block.T))
+    return triangles[0] if len(triangles) == 1 else triangle(np.vstack(triangles))

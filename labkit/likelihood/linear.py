@@ -10,7 +10,7 @@ from labkit.errors import InputError, listing
 from labkit.likelihood.columns import as_frame
 from labkit.likelihood.fit import RegressionFit, as_column
 from labkit.likelihood.formula import parse
-from labkit.likelihood.least_squares import ALIASED, LeastSquares, least_squares
+from labkit.likelihood.least_squares import ALIASED, LeastSquares, least_squares, triangle
 from labkit.likelihood.sample import read_sample
 
 
@@ -149,7 +149,7 @@ class LinearModel(RegressionFit):
 
     def loglik_at(self, mean: np.ndarray) -> float:
         """The log-likelihood of other fitted values, with the covariance that suits them best."""
-        return float(self.loglik_of_root(np.linalg.qr(self.weighted(self.y - mean), "r")))
+        return float(self.loglik_of_root(triangle(self.weighted(self.y - mean))))
 
     @property
     def pointwise_loglik(self) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labkit.errors import InputError, choose, share, whole_number, within_limit
+from labkit.errors import InputError, choose, random_generator, share, whole_number, within_limit
 from labkit.likelihood.sample import Sample, one_per_row
 
 MOST_TEST_ROWS = 200_000_000
@@ -67,9 +67,7 @@ def make_splits(sample: Sample, cv: Any, repeats: int, groups: Any, rng: Any) ->
         if folds > units:
             raise InputError(f'{cv} folds need more than {units} {unit}s. Use cv="loo" or fewer.')
         within_limit(folds * repeats, MOST_SPLITS, "splits", remedy)
-        shuffled = np.random.default_rng(rng).permuted(
-            np.tile(np.arange(units), (repeats, 1)), axis=1
-        )
+        shuffled = random_generator(rng).permuted(np.tile(np.arange(units), (repeats, 1)), axis=1)
         by_fold = np.array_split(shuffled[:, :size], folds, axis=1)
         tests = [test for repeat in zip(*by_fold, strict=True) for test in repeat]
     if codes is not None:

@@ -11,6 +11,7 @@ from labkit.likelihood.comparable import named, regressions
 from labkit.likelihood.criteria import Ranking, ranking
 from labkit.likelihood.fit import RegressionFit
 from labkit.likelihood.formula import Formula
+from labkit.likelihood.least_squares import triangle
 from labkit.likelihood.linear import LinearModel, lm
 
 MOST_SUBSETS = 2**20
@@ -53,7 +54,9 @@ def all_subsets(
     (full,) = regressions(named([formula]), "all_subsets").values()
     full.require_terms("choosing subsets of terms")
     members = _marginal_subsets(full.design.formula)
-    table = ranking(names := _formulas(full, members), *_score(full, members), full, criterion)
+    names = _formulas(full, members)
+    loglik, n_params, spare_rows = _score(full, members)
+    table = ranking(names, loglik, n_params, spare_rows, full, criterion)
     totals = table["weight"].reindex(names).to_numpy() @ members
     table.term_weights = pd.Series(totals, full.terms, name="weight").sort_values(
         ascending=False, key=lambda total: total.round(12), kind="stable"
@@ -113,7 +116,7 @@ def _score_from_one_decomposition(full: LinearModel, members: np.ndarray) -> tup
             same_width, min(len(same_width), 1 + len(same_width) * root.size // CELLS_AT_ONCE)
         ):
             columns = np.nonzero(members[batch][:, column_terms])[1].reshape(-1, width)
-            triangles = np.linalg.qr(root.T[columns].swapaxes(1, 2), "r")
+            triangles = triangle(root.T[columns].mT)
             loglik[batch] = full.loglik_of_root(triangles[:, -p:, -p:])
     dropped = len(column_terms) - widths
     return loglik, full.n_params - p * dropped, full.spare_rows + dropped

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from labkit.errors import InputError, choose
-from labkit.likelihood.columns import TRUTH, Column, as_factor, as_numbers
+from labkit.likelihood.columns import Column, as_factor, as_numbers
 from labkit.likelihood.transforms import LEARNED, SAME_SPAN, Transform
 
 Memory = dict[ast.AST, Transform]  # what each call such as scale(x) learned from the training rows
@@ -52,7 +52,9 @@ def _relevel(x: Column, ref: Any) -> pd.Categorical:
 
 
 OF_LABELS: dict[str, Callable[..., pd.Categorical]] = {
-    **dict.fromkeys(["factor", "as.factor", "C"], _factor),
+    "factor": _factor,
+    "as.factor": _factor,
+    "C": _factor,
     "relevel": _relevel,
 }
 FUNCTIONS = ["I", *OF_NUMBERS, *OF_LABELS, *LEARNED]
@@ -104,11 +106,7 @@ class Variable:
             ) from None
         if np.ndim(values) == 0 or len(values) != len(next(iter(columns.values()), [])):
             raise InputError(f"{self.label} does not give a value for each row. Remove it.")
-        if isinstance(values, pd.Categorical):
-            return values
-        if values.dtype.kind == "U":
-            return as_factor(values)
-        return as_factor(values, TRUTH) if values.dtype == bool else values
+        return values if values.dtype.kind == "f" else as_factor(values)
 
 
 def _evaluate(node: ast.AST, columns: Mapping[str, Column], memory: Memory) -> Any:

@@ -1,0 +1,169 @@
+"""The data and models on which labkit is compared with R.
+
+To write values.json again, with R and the packages that reference.R loads:
+
+    python -m tests.likelihood.r.cases
+"""
+
+import json
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+from sklearn import datasets
+
+HERE = Path(__file__).parent
+
+
+def simulate_awkward():
+    """Simulated designs: unbalanced, nested, collinear, badly scaled, incomplete."""
+    rng, n = np.random.default_rng(0), 60
+    d = pd.DataFrame({name: rng.normal(size=n).round(3) for name in ["x", "z", "u"]})
+    d["a"] = rng.choice(["low", "Mid", "top"], n, p=[0.55, 0.3, 0.15])
+    d["b"] = rng.choice(["p", "q"], n, p=[0.65, 0.35])
+    d["site"] = d["a"] + "_" + rng.choice(list("AB"), n)
+    d["gap"] = np.where(d["a"] == "top", "p", d["b"])
+    d["dose"] = rng.choice([1, 2.5, 10], n)
+    d["flag"] = d["u"] > 0.2
+    d["w"] = rng.uniform(0.2, 3, n).round(2)
+    d["w0"] = d["w"] * (np.arange(n) % 9 > 0)
+    d["both"] = d["x"] + d["z"]
+    d["near"] = d["x"] + 1e-3 * d["u"]
+    d["huge"], d["tiny"], d["year"] = d["x"] * 1e9, d["z"] * 1e-9, 2000 + np.arange(n) % 20
+    d["holes"] = d["z"].mask(np.arange(n) % 7 == 0)
+    d["body mass"], d["leg.length"] = np.exp(d["u"]).round(3), np.exp(d["z"]).round(3)
+    signal = 0.6 * d["x"] + 0.3 * d["z"] + 0.7 * (d["a"] == "Mid")
+    for name in ["y", "y2", "y3"]:
+        d[name] = (5 + signal + rng.normal(size=n)).round(3)
+    d["count"] = rng.negative_binomial(2, 2 / (2 + np.exp(0.7 + signal)))
+    d["wins"] = rng.binomial(8, 1 / (1 + np.exp(-signal)))
+    d["losses"], d["trials"], d["won"] = 8 - d["wins"], 8, d["wins"] / 8
+    d["times"] = rng.integers(1, 4, n)
+    return d
+
+
+@cache
+def load(name):
+    if name == "awkward":  # stored, so that it does not depend on numpy's version
+        return pd.read_csv(HERE / "awkward.csv")
+    if name in ("iris", "wine", "diabetes", "linnerud"):
+        frame = getattr(datasets, f"load_{name}")(as_frame=True).frame
+        return frame.rename(columns=lambda c: c.removesuffix(" (cm)").replace(" ", "."))
+    frame = getattr(sm.datasets, name).load_pandas().data
+    return frame.iloc[::100].reset_index(drop=True) if name == "randhie" else frame
+
+
+def on(data, *formulas, **options):
+    return [{"data": data, "formula": formula, **options} for formula in formulas]
+
+
+LINEAR = [
+    *on("engel", "foodexp ~ income", "log(foodexp) ~ log(income)", "foodexp ~ poly(income, 3)"),
+    *on("engel", "foodexp ~ ns(income, df = 4)", "foodexp ~ bs(income, df = 5)"),
+    *on("stackloss", "STACKLOSS ~ .", "STACKLOSS ~ .^2", "STACKLOSS ~ . - ACIDCONC"),
+    *on("longley", "TOTEMP ~ ."),
+    *on("grunfeld", "invest ~ value + capital + firm", "invest ~ firm * value + factor(year)"),
+    *on("grunfeld", "invest ~ firm / capital"),
+    *on("iris", "sepal.length ~ petal.length * factor(target)"),
+    *on("diabetes", "target ~ (bmi + bp + s5)^2 + factor(sex > 0)"),
+    *on("macrodata", "infl ~ unemp + I(unemp^2) + scale(realgdp) + factor(quarter)"),
+    *on("awkward", "y ~ a * b", "y ~ b * a * x", "y ~ x + a - 1", "y ~ 0 + a:b", "y ~ a:x"),
+    *on("awkward", "y ~ a + site", "y ~ a / site", "y ~ b %in% a + a", "y ~ a * gap", "y ~ a:b"),
+    *on("awkward", "y ~ x + z + both + u", "y ~ x + near", "y ~ huge * tiny", "y ~ x:a + x:b"),
+    *on("awkward", "y ~ year + I(year^2)", "y ~ scale(x) + holes", "y ~ flag * x", "y ~ 1"),
+    *on("awkward", "y ~ factor(dose) * b", "y ~ `body mass` + log(leg.length)", "y ~ (a + b) / x"),
+    *on("awkward", "y ~ poly(x, 2, raw = TRUE) * b", "y ~ x + offset(z)", "y ~ a * b * x - a:b:x"),
+    *on(
+        "awkward", "y ~ I(x^(1 + 1) - 2^z) + I(x > 0 & z < 0.5)", "y ~ ns(x, knots = c(-0.5, 0.5))"
+    ),
+    *on("awkward", "y ~ relevel(factor(a), ref = 'top') + bs(x, degree = 2, knots = 0)"),
+    *on("awkward", "y ~ x * a", "y ~ holes + b", weights="w"),
+    *on("awkward", "y ~ x + a", weights="w0"),
+]
+MULTIVARIATE = [
+    *on("iris", "cbind(sepal.length, sepal.width, petal.width) ~ petal.length * factor(target)"),
+    *on("linnerud", "cbind(Weight, Waist, Pulse) ~ Chins + Situps + Jumps"),
+    *on("wine", "cbind(alcohol, ash, hue, log(proline), flavanoids) ~ factor(target) + magnesium"),
+    *on("awkward", "cbind(y, y2, y3) ~ a * b + x", "cbind(y, y2) ~ site + poly(x, 2)"),
+    *on("awkward", "cbind(y, huge, tiny) ~ a", "cbind(y, y2) ~ a * gap"),
+    *on("awkward", "cbind(y, y2) ~ a + holes", weights="w"),
+]
+GENERALISED = [
+    *on("randhie", "mdvis ~ lncoins + idp + disea", family="poisson"),
+    *on("spector", "GRADE ~ GPA + TUCE + PSI", family="binomial"),
+    *on("spector", "GRADE ~ GPA + PSI", family="binomial", link="probit"),
+    *on("engel", "foodexp ~ log(income)", family="Gamma", link="log"),
+    *on("engel", "foodexp ~ income", family="Gamma", link="identity"),
+    *on("scotland", "YES ~ COUTAX + UNEMPF + AGE", family="Gamma"),
+    *on("strikes", "duration ~ iprod", family="inverse.gaussian", link="log"),
+    *on("stackloss", "STACKLOSS ~ AIRFLOW + WATERTEMP", family="gaussian", link="log"),
+    *on("awkward", "count ~ x + a * b", "count ~ holes + a * gap", family="poisson"),
+    *on("awkward", "count ~ x + a", family="poisson", weights="times", exposure="w"),
+    *on("awkward", "count ~ x + a", family="quasipoisson"),
+    *on("awkward", "cbind(wins, losses) ~ x + a", family="binomial"),
+    *on("awkward", "won ~ x * b", family="binomial", link="cloglog", weights="trials"),
+    *on("awkward", "y ~ x + a", family="Gamma", link="log", weights="w"),
+    *on("awkward", "y ~ x + a", family="gaussian", link="log", weights="w"),
+]
+
+
+def sets(data, response, *right_sides, **options):
+    return {"data": data, "formulas": [f"{response} ~ {r}" for r in right_sides], **options}
+
+
+CHAINS = [
+    sets("stackloss", "STACKLOSS", "1", "AIRFLOW", "AIRFLOW + WATERTEMP", ".^2"),
+    sets("grunfeld", "invest", "firm * value", "firm + value", "value"),
+    sets("awkward", "y", "dose", "factor(dose)"),
+    sets("awkward", "y", "both", "x + z", "ns(x, 3) + z", weights="w"),
+    sets("awkward", "y", "offset(x)", "x", "x + site"),
+    sets("awkward", "cbind(y, y2, y3)", "x", "x + a", "x + site"),
+    sets("linnerud", "cbind(Weight, Waist, Pulse)", "Chins + Situps", "Situps"),
+    sets("randhie", "mdvis", "1", "disea", "disea + lncoins + idp", family="poisson"),
+    sets("awkward", "y", "x", "x + a", "x * a", family="Gamma", link="log"),
+]
+AVERAGES = [
+    sets("stackloss", "STACKLOSS", "AIRFLOW", "AIRFLOW + WATERTEMP", ".", criterion="aicc"),
+    sets("awkward", "y", "x + a", "x * a", "z + a", "x + z + b", criterion="aic"),
+    sets("awkward", "y", "x", "x + z", "x + site", criterion="bic", weights="w"),
+    sets("spector", "GRADE", "GPA", "GPA + PSI", "TUCE + PSI", criterion="aic", family="binomial"),
+    sets("awkward", "y", "x", "x + a", "z + a", criterion="aicc", family="Gamma", link="log"),
+]
+SUBSETS = [
+    *on("diabetes", "target ~ age + sex + bmi + bp + s1 + s5", criterion="bic"),
+    *on("awkward", "y ~ a * b * x", "y ~ a * gap + z", "y ~ a / x + poly(z, 2)", criterion="aicc"),
+    *on("awkward", "y ~ x * b + z", criterion="aic", weights="w"),
+    *on("awkward", "count ~ x * b + a", criterion="aic", family="poisson"),
+]
+COX = [
+    sets("engel", "foodexp", "income", "log(income)"),
+    sets("macrodata", "realcons", "realgdp + unemp", "realdpi + unemp"),
+    sets("awkward", "y", "x + b", "z + site"),
+]
+VUONG = [
+    sets("randhie", "mdvis", "disea + idp", "lncoins + physlm", family="poisson"),
+    sets("spector", "GRADE", "GPA + PSI", "TUCE", family="binomial"),
+]
+CASES = {
+    "linear": LINEAR,
+    "multivariate": MULTIVARIATE,
+    "generalised": GENERALISED,
+    "chains": CHAINS,
+    "averages": AVERAGES,
+    "subsets": SUBSETS,
+    "cox": COX,
+    "vuong": VUONG,
+}
+
+if __name__ == "__main__":
+    if not (HERE / "awkward.csv").exists():
+        simulate_awkward().to_csv(HERE / "awkward.csv", index=False)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in {case["data"] for cases in CASES.values() for case in cases} | {"anes96"}:
+            load(name).to_csv(Path(folder, f"{name}.csv"), index=False, float_format="%.17g")
+        Path(folder, "cases.json").write_text(json.dumps(CASES))
+        subprocess.run(["Rscript", HERE / "reference.R", folder, HERE / "values.json"], check=True)

@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from sklearn import model_selection
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import SplineTransformer
+
+import labkit as lk
+
+SCHEMES = {
+    "folds": {"cv": 7},
+    "repeated": {"cv": 3, "repeats": 2},
+    "random": {"cv": 0.25, "repeats": 5},
+    "loo": {"cv": "loo"},
+    "groups": {"cv": 3, "groups": "site"},
+    "each group": {"cv": "loo", "groups": "site"},
+    "splitter": {"cv": model_selection.GroupKFold(2), "groups": "site"},
+    "forwards": {"cv": model_selection.TimeSeriesSplit(2)},
+    "bootstrap": {"cv": [([*range(25), 0, 0, 1], range(30, 40))]},
+}
+
+
+@pytest.mark.parametrize("scheme", SCHEMES.values(), ids=SCHEMES)
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize(
+    "formula",
+    ["y ~ x * g", "cbind(y, y2) ~ poly(x, 2) + offset(z)", "y ~ ns(x, 3)", "y ~ scale(x) - 1"],
+)
+def test_scores_are_those_of_refitting(field, formula, weights, scheme):
+    result = lk.cross_validate([lk.lm(formula, field, weights=weights)], rng=0, **scheme)
+    responses = ["y", "y2"] if "cbind" in formula else "y"
+    for split, (train, test) in enumerate(result.splits):
+        refit = lk.lm(formula, field.iloc[train], weights=weights)
+        squared = (field[responses] - refit.predict(field)).to_numpy() ** 2
+        assert result.scores[formula][split] == pytest.approx(squared[test].mean(), rel=1e-9)
+        assert result.train_scores[formula][split] == pytest.approx(squared[train].mean(), rel=1e-9)
+
+
+def test_splines_are_learned_from_the_training_rows_as_in_a_pipeline(field):
+    splines = SplineTransformer(n_knots=3, knots="quantile", extrapolation="continue")
+    folds = model_selection.KFold(5)
+    theirs = model_selection.cross_val_score(
+        make_pipeline(splines, LinearRegression()),
+        field[["x"]],
+        field["y"],
+        cv=folds,
+        scoring="neg_mean_squared_error",
+    )
+    ours = lk.cross_validate([lk.lm("y ~ bs(x, df=4)", field)], cv=folds)
+    np.testing.assert_allclose(ours.scores.iloc[:, 0], -theirs, rtol=1e-7)
+
+
+def test_folds_partition_the_rows_and_keep_groups_whole(field):
+    field.loc[5, "x"] = np.nan
+    sites = field["site"].drop(5).to_numpy()
+    for groups in ["site", field["site"], sites]:
+        splits = lk.cross_validate([lk.lm("y ~ x", field)], cv=3, groups=groups, rng=1).splits
+        assert sorted(np.concatenate(splits.tests)) == list(range(39))
+        assert not any(set(sites[train]) & set(sites[test]) for train, test in splits)
+
+
+def test_models_share_their_splits_even_from_an_unseeded_splitter(field):
+    model = lk.lm("y ~ x", field)
+    result = lk.cross_validate({"a": model, "b": model}, cv=model_selection.ShuffleSplit(4))
+    assert result.scores["a"].equals(result.scores["b"])
+
+
+def test_the_seed_decides_the_splits(field):
+    a, b, c = (lk.cross_validate([lk.lm("y ~ x", field)], rng=seed).scores for seed in (0, 0, 1))
+    assert a.equals(b)
+    assert not a.equals(c)
+
+
+def test_paired_differences(field):
+    result = lk.cross_validate(
+        {"none": lk.lm("y ~ 1", field), "x": lk.lm("y ~ x", field)}, cv=4, rng=0
+    )
+    gaps = (result.scores["none"] - result.scores["x"]).to_numpy()
+    row = result.summary().loc["none"]
+    assert result.best == "x"
+    assert row["difference"] == pytest.approx(gaps.mean())
+    assert row["se"] == pytest.approx(gaps.std(ddof=1) * np.sqrt(1 / 4 + 1 / 3))
+
+
+def test_a_split_that_loses_rank_drops_the_column_and_says_so(field):
+    field["spike"] = (field.index == 4).astype(float)
+    result = lk.cross_validate([lk.lm("y ~ x + spike", field), lk.lm("y ~ x", field)], cv="loo")
+    assert result.scores.iloc[4, 0] == pytest.approx(result.scores.iloc[4, 1])
+    assert result.lost_rank.tolist() == [1, 0]
+    assert "in 1 of the splits" in result.summary().note
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "message"),
+    [
+        ("y ~ site", {"cv": model_selection.KFold(5)}, "split 0.*level 'P' of 'site'"),
+        ("y ~ x", {"cv": model_selection.KFold(3), "groups": "site"}, "same group"),
+        ("y ~ x", {"cv": [(range(30), range(20, 40))]}, "same row"),
+        ("y ~ x", {"cv": [(range(30), [40])]}, "positions from 0 to 39"),
+        ("y ~ x", {"cv": [1, 2]}, "pairs"),
+        ("y ~ x", {"cv": iter([])}, "no splits"),
+        ("y ~ x", {"cv": 41}, "41 folds need more than 40 rows"),
+        ("y ~ x", {"cv": 1}, "at least 2"),
+        ("y ~ x", {"cv": 1.5}, "between 0 and 1"),
+        ("y ~ x", {"cv": None}, "cv must be"),
+        ("y ~ x", {"cv": "lo"}, "Choose from 'loo'"),
+        ("y ~ x", {"cv": "loo", "repeats": 2}, "repeats applies only"),
+        ("y ~ x", {"groups": "Site"}, "Choose from 'site'"),
+        ("y ~ x", {"groups": [1, 2]}, "each of the 40 rows"),
+        ("y ~ x", {"rng": "seed"}, "rng must be"),
+        ("y ~ poly(x, 5)", {"cv": 0.9}, "6 coefficients and only 4 training rows"),
+    ],
+)
+def test_refusals(field, formula, options, message):
+    with pytest.raises(lk.InputError, match=message):
+        lk.cross_validate([lk.lm(formula, field)], **options)
