@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from labkit.display import Report, Table
-from labkit.errors import InputError
+from labkit.errors import InputError, listing
 from labkit.likelihood.comparable import Models, comparable, regressions
 from labkit.likelihood.fit import RegressionFit, as_column
 from labkit.likelihood.linear import LinearModel
@@ -103,7 +103,7 @@ class CrossValidation(Report):
             "se": np.sqrt(inflation * differences.var()),
         }
         note = (
-            f"Lowest test error: {self.best!r}, by {self.splits.description}. The se of each "
+            f"Lowest test error: {listing([self.best])}, by {self.splits.description}. The se of each "
             "difference is only a rough guide, because the splits share rows."
         )
         for name, count in self.lost_rank[self.lost_rank > 0].items():

@@ -20,12 +20,7 @@ class LeastSquares:
     residual_root: np.ndarray  # its cross-products are the residuals'
 
     @property
-    def triangle(A: np.ndarray) -> np.ndarray:
-    """The R of A = QR, which has the same cross-products as A. It takes a stack of matrices too."""
-    return np.asarray(np.linalg.qr(A, "r"))
-
-
-def rank(self) -> int:
+    def rank(self) -> int:
         """The number of coefficients that can be estimated."""
         return len(self.kept)
 
