@@ -117,7 +117,7 @@ def _histograms(
     span = np.ptp([observed, *np.ravel(list(ranges.values()))]) or abs(observed) or 1.0
     for name, values in samples.items():
         low, high = ranges[name]
-        width = max((high - low) / 30, span / 100)
+        width = max((high - low) / min(np.sqrt(len(values)), 50), span / 100)
         if (values == values.round()).all():
             width, low = np.ceil(width), np.floor(low) - 0.5
         edges = low + width * np.arange((high - low) // width + 2)

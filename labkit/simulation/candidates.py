@@ -43,7 +43,7 @@ def columns(*parts: Any) -> Array:
     return np.hstack([part if np.ndim(part) else np.full((rows, 1), float(part)) for part in parts])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fitted:
     """A built-in model fitted to one dataset, as a user's statistic receives it.
 
@@ -68,7 +68,7 @@ class Fitted:
         return f"Fitted({', '.join(shown)})"
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
-        if method.startswith("_") or method in self.__annotations__:
+        if method.startswith("_") or method in self.__dataclass_fields__:
             raise AttributeError(method)
         own = {name: self.params[name] for name in self.family.parameter_names}
         return partial(getattr(self.family.law, method), **own)
@@ -79,6 +79,7 @@ class Model:
 
     name: str
     n_params: int | None = None
+    discrete = False
     slow = True  # slow models run in small chunks, for the sake of workers and the progress bar
     resampling = "none"  # the default; see `engine.RESAMPLING`
     usual_statistic: str | None = None
@@ -230,14 +231,15 @@ class Distribution(Parametric):
             self.family = ScipyFamily(self.family.law, fixed)
         held = ", ".join(f"{parameter}={value}" for parameter, value in fixed.items())
         self.name = f"{name}({held})" if fixed else name
-        self.n_params, self.slow = self.family.n_params, self.family.slow
+        self.n_params, self.discrete = self.family.n_params, self.family.discrete
+        self.slow = self.family.slow
 
     def outside(self, batch: Array) -> Array:
         return self.family.outside(batch)
 
     def fit_batch(self, batch: Array) -> Array:
         params = columns(*self.family.estimate(batch))
-        if not self.family.discrete and self.n_params not in (0, 1):
+        if not self.discrete and self.n_params not in (0, 1):
             params[(batch == batch[:, :1]).all(axis=1)] = np.nan  # no spread to fit
         return params
 
@@ -246,7 +248,7 @@ class Distribution(Parametric):
 
     def scores(self, batch: Array, params: Array) -> Scores:
         shapes, loc, scale = self.errors(params)
-        kind = CountScores if self.family.discrete else Scores
+        kind = CountScores if self.discrete else Scores
         return kind((batch - loc) / scale, self.family, shapes, scale, self.n_params)
 
     def assemble(self, z: Array, params: Array, data: Array) -> Array:

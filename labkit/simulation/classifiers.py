@@ -68,7 +68,7 @@ def mda(clouds: list[Array], points: Array) -> Array:
         sizes = [member.sum(axis=0) + 1e-12 for member in memberships]
         means = [m.T @ c / s[:, None] for m, c, s in zip(memberships, clouds, sizes, strict=True)]
         mixtures = list(zip(clouds, means, sizes, strict=True))
-        covariance = sum(c.T @ c - mean.T * size @ mean for c, mean, size in mixtures) / total
+        covariance = np.sum([c.T @ c - m.T * s @ m for c, m, s in mixtures], axis=0) / total
         joint = [_log_normal(c, mean, covariance) + np.log(size) for c, mean, size in mixtures]
         memberships = [scipy.special.softmax(logs, axis=1) for logs in joint]
     parts = [_log_normal(points, m, covariance) + np.log(s / len(c)) for c, m, s in mixtures]

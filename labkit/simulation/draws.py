@@ -84,13 +84,18 @@ class Draws:
         notes = []
         if self.rounding:
             notes.append(f"Simulations were rounded to the data's step of {self.rounding:.4g}.")
-        for name, counts, enough in zip(self.names, self.counts, self.enough, strict=True):
+        if not self.enough.all():
+            notes.append(
+                f"Ruled out: {listing(np.compress(~self.enough, self.names))}. The data lie in "
+                "every model's support, and too few such simulations survive."
+            )
+        for g in np.flatnonzero(self.enough):
+            name, counts = self.names[g], self.counts[g]
             outside, failed = counts[Fate.OUTSIDE_SUPPORT], counts[Fate.FAILED_FIT :].sum()
             losses = [f"{outside} lay outside a model's support"] * bool(outside)
             losses += [f"{failed} failed numerically"] * bool(failed)
             if losses:
-                ending = "" if enough else "; too few survive, which rules it out"
-                notes.append(f"Of the replicates of {name!r}, {' and '.join(losses)}{ending}.")
+                notes.append(f"Of the replicates of {name!r}, {' and '.join(losses)}.")
         return "".join(f" {note}" for note in notes)
 
 

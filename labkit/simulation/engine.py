@@ -13,12 +13,14 @@ from numpy.random import Generator
 from tqdm import tqdm
 
 from labkit.errors import InputError, choose, listing, whole_number, within_limit
+from labkit.simulation.arima import ARIMA
 from labkit.simulation.candidates import Model, Parametric, boxed
 from labkit.simulation.draws import Draws, Fate
 from labkit.simulation.inputs import Grid, as_data, as_models, find_grid, is_numbers
+from labkit.simulation.regression import Regression
 from labkit.simulation.statistics import Statistic, as_statistic
 
-# Each is safe for the kinds of model whose default comes after it.
+# Where the candidates' defaults differ, the first of these is safe for all.
 RESAMPLING = ("parametric", "residuals", "cases", "none")
 CHUNK_VALUES, SLOW_CHUNK = 2**16, 50
 MOST_SIMULATED, MOST_STORED = 2 * 10**9, 2 * 10**7
@@ -119,12 +121,10 @@ class Simulation:
         if self.resample != "none":
             if self.resample == "parametric":
                 resampled = self._record(model, model.simulate_batch(params, data, rng))
-            elif isinstance(model, Parametric) and self.resample == "residuals":
+            elif self.resample == "residuals" and isinstance(model, ARIMA | Regression):
                 noise = model.noise(data, fit)
                 picks = rng.integers(len(noise), size=(size, len(data)))
                 resampled = model.assemble(noise[picks], params, data)
-                if model.resampling == "cases":  # a sample's residuals are its values
-                    resampled = data[picks]
             else:
                 picks = rng.integers(len(data), size=(size, len(data)))
                 resampled = data[picks] if self.problem.numeric else _take(data, picks)
@@ -145,8 +145,7 @@ class Simulation:
             if any(np.shape(dataset) != data.shape for dataset in batch):
                 raise InputError(f"{model.name!r} must simulate data of the shape {data.shape}.")
             batch = np.array([*batch], dtype=float)
-        discrete = isinstance(model, Parametric) and model.family.discrete
-        return grid.round(batch) if grid and not discrete else batch
+        return grid.round(batch) if grid and not model.discrete else batch
 
     def _fit(self, j: int, batch: Array) -> tuple[Array, Array, Array, Array]:
         if not self.problem.statistic.needs_fit:
@@ -159,7 +158,7 @@ def _fit_where_possible(
     model: Model, batch: Array, held: Array | None = None
 ) -> tuple[Array, Array, Array, Array]:
     """The rows that could be fitted, their data and parameters, and which lay outside support."""
-    outside = model.outside(batch).any(axis=1)
+    outside = np.asarray(model.outside(batch).any(axis=1))
     rows, batch = _where(~outside, np.arange(len(batch)), batch)
     if not len(rows):
         return rows, batch, batch, outside
@@ -188,7 +187,8 @@ def _round_if_decimal(grid: Grid, dataset: Any) -> Any:
 def _resampling(problem: Problem, resample: Any) -> str:
     usual = {model.resampling for model in problem.models}
     if choose(resample, ["auto", *RESAMPLING], "resampling") == "auto":
-        return min(usual, key=RESAMPLING.index)
+        resample = min(usual, key=RESAMPLING.index)
+        return "parametric" if resample == "residuals" and "none" in usual else resample
     if resample == "cases" and "residuals" in usual:
         raise InputError("A regression keeps its design, so use resample='residuals'.")
     if resample == "residuals" and "none" in usual:
@@ -239,5 +239,5 @@ def cross_fit(
         for parts in zip(*progress, strict=True)
     )
     names = [model.name for model in models]
-    step = grid.step if grid else None
+    step = grid.step if grid and not all(model.discrete for model in models) else None
     return Draws(names, values, checks[..., 0], fates[..., 0], simulation.resample, step)

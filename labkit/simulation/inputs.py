@@ -24,10 +24,9 @@ def as_models(models: Any) -> list[Model]:
     if not isinstance(models, Mapping | list | tuple | np.ndarray | pd.Index) or not len(models):
         raise InputError("Give the candidates as a list, or as a dict of name to candidate.")
     within_limit(len(models), MOST_MODELS, "candidates", "Compare fewer at a time.")
-    named = isinstance(models, Mapping)
-    found = [_as_model(model) for model in (models.values() if named else models)]
+    found = list(map(_as_model, models.values() if isinstance(models, Mapping) else models))
     regressions = [model for model in found if isinstance(model, Regression)]
-    if named:
+    if isinstance(models, Mapping):
         for model, name in zip(found, models, strict=True):
             model.name = str(name)
     elif len(regressions) == len(found) > 1 and len({m.model.formula for m in regressions}) == 1:

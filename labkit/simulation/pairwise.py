@@ -65,8 +65,9 @@ class Pairwise(Report):
     @property
     def density_ratio(self) -> float:
         """f(observed | A) / f(observed | B), by kernel density estimates. Above 1 favours A."""
+        a, b = (self._log_density(g) for _, g in self._generators)
         with np.errstate(over="ignore", invalid="ignore"):
-            return float(np.exp(np.subtract(*(self._log_density(g) for _, g in self._generators))))
+            return float(np.exp(a - b))
 
     @property
     def best(self) -> str:
