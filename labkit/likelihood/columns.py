@@ -31,8 +31,11 @@ def as_frame(data: Any) -> pd.DataFrame:
         raise InputError(f"data is not a table: {error}. Give columns of one length.") from None
     if frame.empty:
         raise InputError("The data are empty. Check the file, and any filter applied to its rows.")
-    frame.columns = frame.columns.map(str)
-    return frame
+    return (
+        frame
+        if frame.columns.inferred_type == "string"
+        else frame.set_axis(frame.columns.map(str), axis=1)
+    )
 
 
 def read_column(frame: pd.DataFrame, name: str, *, as_labels: bool = False) -> Column:
@@ -91,14 +94,14 @@ def _truth_factor(values: np.ndarray) -> pd.Categorical:
 def _text_factor(series: pd.Series) -> pd.Categorical:
     """Levels in dictionary order, as R sorts them in an English locale: a, A, b, B."""
     codes, found = pd.factorize(series)
-    found = list(found)
+    found = found.tolist()
     order = sorted(range(len(found)), key=lambda i: (found[i].casefold(), found[i].swapcase()))
     new_code = np.append(np.argsort(order), -1)
     return pd.Categorical.from_codes(new_code[codes], [found[i] for i in order], validate=False)
 
 
 def _refuse_numbers_as_text(factor: pd.Categorical, name: str, rows: pd.Index) -> None:
-    levels = list(factor.categories)
+    levels = factor.categories.tolist()
     is_number = np.array([bool(NUMBER.fullmatch(level)) for level in levels])
     keep = f"If the values are labels, write factor({quoted(name)})."
     if is_number.any() and not is_number.all():
@@ -124,7 +127,7 @@ def _refuse_numbers_as_text(factor: pd.Categorical, name: str, rows: pd.Index) -
 
 def _refuse_near_duplicates(factor: pd.Categorical, name: str) -> None:
     spellings: dict[str, list[str]] = {}
-    for level in factor.categories:
+    for level in factor.categories.tolist():
         spellings.setdefault("".join(level.casefold().split()), []).append(level)
     keep = f"write factor({quoted(name)}) or make the column categorical."
     if "" in spellings:

@@ -128,8 +128,8 @@ def penalty(criterion: str, n_params: Any, n: int, spare_rows: Any, names: Seque
     if criterion == "aicc":
         if np.any(spare_rows <= 0):
             raise InputError(
-                f"AICc is not defined for {names[int(np.argmin(spare_rows))]!r}, which has too many "
-                f"parameters for {n} rows. Leave out the largest models, or use AIC."
+                f"AICc is not defined for {names[int(np.argmin(spare_rows))]!r}, which has too "
+                f"many parameters for {n} rows. Leave out the largest models, or use AIC."
             )
         return 2 * n_params * n / spare_rows
     return n_params * (2 if criterion == "aic" else np.log(n))

@@ -103,8 +103,8 @@ class CrossValidation(Report):
             "se": np.sqrt(inflation * differences.var()),
         }
         note = (
-            f"Lowest test error: {listing([self.best])}, by {self.splits.description}. The se of each "
-            "difference is only a rough guide, because the splits share rows."
+            f"Lowest test error: {listing([self.best])}, by {self.splits.description}. The se of "
+            "each difference is only a rough guide, because the splits share rows."
         )
         for name, count in self.lost_rank[self.lost_rank > 0].items():
             note += f" {name!r} dropped a coefficient, as R would, in {count} of the splits."

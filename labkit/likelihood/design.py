@@ -93,7 +93,7 @@ class Design:
         parts = [tuple((v.label, level(v, pick)) for v, pick in c) for c in self._recipes()]
         return [part or ((INTERCEPT, ""),) for part in parts]
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """The columns' names, such as ``SVL:RegionEast``."""
         return [":".join(map("".join, parts)) for parts in self.name_parts]

@@ -144,7 +144,8 @@ class RegressionFit(Fit):
     @property
     def aliased(self) -> list[str]:
         """The coefficients that cannot be estimated, since their columns repeat earlier ones."""
-        return np.delete(self.design.names, self.kept).tolist()
+        aliased = np.delete(np.arange(self.X.shape[1]), self.kept)
+        return [self.design.names[j] for j in aliased]
 
     @property
     def design_matrix(self) -> pd.DataFrame:

@@ -47,7 +47,7 @@ class GeneralisedModel(RegressionFit):
         """The coefficients, plus one if a dispersion is estimated."""
         return self.rank + (self.estimates_alpha or not self.is_discrete)
 
-    @property
+    @cached_property
     def weights(self) -> np.ndarray:
         """The prior weights, or ones."""
         return np.ones(self.n) if self.prior_weights is None else self.prior_weights
@@ -101,7 +101,7 @@ class GeneralisedModel(RegressionFit):
         """The degrees of freedom behind `dispersion`."""
         return np.inf if self.is_discrete and not self.is_quasi else self.res_df
 
-    @property
+    @cached_property
     def dispersion(self) -> np.ndarray:
         """One for counts; otherwise Pearson's estimate, which R uses in tests but not in AIC."""
         if np.isinf(self.dispersion_df):

@@ -44,7 +44,7 @@ def lm(formula: str, data: Any, *, weights: Any = None) -> "LinearModel":
     if not isinstance(formula, str):
         raise InputError('The formula comes first, as text: lk.lm("y ~ x", data).')
     frame = as_frame(data)
-    sample, design = read_sample(parse(formula, tuple(frame.columns)), frame, weights)
+    sample, design = read_sample(parse(formula, tuple(frame.columns.tolist())), frame, weights)
     return LinearModel(formula.strip(), sample, design)
 
 
@@ -124,7 +124,7 @@ class LinearModel(RegressionFit):
         """The residual sum of squares (weighted, and summed over the responses)."""
         return float(np.sum(self.solution.residual_root**2))
 
-    @property
+    @cached_property
     def dispersion(self) -> np.ndarray:
         """The unbiased estimate of each response's error variance."""
         return np.sum(self.residual_root**2, axis=0) / self.res_df
