@@ -6,7 +6,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 import labkit as lk
@@ -42,6 +42,7 @@ FORMS = {
     "empty rows": CLEAN.replace("\n012", "\n\n  \n,,,\n012") + ",,,\n\n",
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "comma after data only": CLEAN.replace("\n", ",\n").replace("eggs,", "eggs"),
+    "comma after names only": CLEAN.replace("eggs", "eggs,"),
     "padded": CLEAN.replace(",", " , ").replace("\n", "\xa0\n"),
     "separate accent": CLEAN.replace("ü", "u\u0308", 1),
     "typeset minus": CLEAN.replace("-", "−"),
@@ -140,6 +141,8 @@ def test_a_broken_table_is_refused(read, content, message):
     ("content", "x"),
     [
         ('"x","y"\n"NA",1\nNA,2\n"EU",3\n', ["NA", None, "EU"]),
+        ('"x","y"\n"NA",1\n', ["NA"]),
+        ("x,y\nNA,1\n", [None]),
         ("x,y\nNone,1\nNa,2\n", ["None", "Na"]),
         ("x,y\n+,1\n-,2\n", ["+", "-"]),
         ("x,y\nTRUE,1\nfalse,2\nNA,3\n", [True, False, None]),
@@ -152,6 +155,7 @@ def test_a_broken_table_is_refused(read, content, message):
         ("x;y\n1.234;0.5\n", [1.234]),
         ("x\n1,5\n2,25\n", [1.5, 2.25]),
         ("x\nOld Town\nNew Town\n", ["Old Town", "New Town"]),
+        (',"mass\n(g)",x\na,1,2\nb,3,4\n', [2, 4]),
         ('x,y\n"a;b\nc",1\n', ["a;b\nc"]),
     ],
 )
@@ -237,6 +241,7 @@ NUMBERS = st.none() | st.floats(-1e9, 1e9) | st.integers(-9999, 9999).map(lambda
     end=st.sampled_from(["\n", "\r\n"]),
 )
 def test_a_table_comes_back_as_it_was_written(read, rows, form, quoting, above, end):
+    assume({label for label, *_ in rows} - {None} != {"NA"})  # an empty column
     sep, mark = form
     file = io.StringIO()
     writer = csv.writer(file, delimiter=sep, quoting=quoting, lineterminator=end)

@@ -84,7 +84,7 @@ def convert(
 
     kept = [level in values for level in levels]
     numbers = numbers_among(list(compress(levels, kept)))
-    if values and not numbers:
+    if not numbers and (values or (from_r and "NA " in written)):
         if from_r:
             levels = ["" if cell == "NA" else cell.strip() for cell in written]
         elif missing is None:

@@ -110,4 +110,4 @@ def _as_text(value: Any, decimal: str) -> str:
         return str(value).replace(".", decimal)
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
-    return "" if value is None else str(value)
+    return "" if value is None else str(value).replace("\r", "")

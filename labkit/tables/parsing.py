@@ -1,5 +1,6 @@
 """Let pandas cut the rows into cells, and parse the columns that are plainly numbers."""
 
+import csv
 import io
 
 import numpy as np
@@ -16,18 +17,16 @@ EXACT_FLOATS = {"float_precision": "round_trip"} if OLD_PANDAS else {}
 
 def parse(layout: Layout, numeric: list[int], decimal: str) -> pd.DataFrame:
     """The rows under the header, indexed by number. What is not parsed stays as written."""
-    below = sorted(number for number in layout.skip if number > layout.header)
+    body = _body(layout)
     columns = range(len(layout.names))
 
-    def read(numeric: list[int], usecols: list[int] | None = None) -> pd.DataFrame:
+    def read(numeric: list[int]) -> pd.DataFrame:
         return pd.read_csv(
-            io.BytesIO(layout.data),
+            io.BytesIO(body),
             sep=layout.sep,
             decimal=decimal,
             names=columns,
             index_col=False,
-            usecols=usecols,
-            skiprows=[*range(layout.header), *(number - 1 for number in below)],
             skip_blank_lines=False,
             skipinitialspace=True,
             dtype=dict.fromkeys(set(columns) - set(numeric), object),
@@ -42,10 +41,10 @@ def parse(layout: Layout, numeric: list[int], decimal: str) -> pd.DataFrame:
     except pd.errors.ParserError as error:
         layout.refuse_ragged()
         raise InputError(f'A " opens a cell and is never closed. {error}') from None
-    if again := [at for at in numeric if _needs_a_look(table[at], layout)]:
-        table[again] = read([], again)
-    numbers = np.arange(len(table) + len(below)) + layout.header + 1
-    table.index = numbers[~np.isin(numbers, below)][: len(table)]
+    plain = [at for at in numeric if not _needs_a_look(table[at], layout)]
+    if plain != numeric:
+        table = read(plain)
+    table.index += layout.header + 1
     return _without_empty_rows(table, layout)
 
 
@@ -54,6 +53,18 @@ def is_blank(column: pd.Series) -> pd.Series:
     if column.dtype != object:
         return column.isna()
     return column.isin(["", *filter(str.isspace, column.unique())])
+
+
+def _body(layout: Layout) -> bytes:
+    """What is under the header, with skipped rows emptied. pandas' `skiprows` misreads quotes."""
+    file = io.BytesIO(layout.data)
+    reader = csv.reader(map(bytes.decode, file), delimiter=layout.sep, skipinitialspace=True)
+    pieces, start = [], 0
+    for number, _ in zip(range(1, max({layout.header, *layout.skip}) + 1), reader, strict=False):
+        if number > layout.header:
+            pieces.append(b"\n" if number in layout.skip else layout.data[start : file.tell()])
+        start = file.tell()
+    return b"".join([*pieces, layout.data[start:]])
 
 
 def _needs_a_look(column: pd.Series, layout: Layout) -> bool:
@@ -73,7 +84,8 @@ def _without_empty_rows(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         if empty.empty:
             return table
     # A row of NAs is an observation; one with nothing in it is not.
-    table = table.drop(empty.difference([number for number, _ in rows(layout.data, layout.sep)]))
+    filled = [number for number, _ in rows(layout.data, layout.sep, layout.skip)]
+    table = table.drop(empty.difference(filled))
     floats = table.select_dtypes(float)  # some only because of the empty rows
     whole = (floats.round() == floats) & (floats.abs() < 1e15)
     return table.astype(dict.fromkeys(floats.columns[whole.all()], "int64"))
