@@ -36,7 +36,8 @@ napoleon_use_rtype = False
 toc_object_entries_show_parents = "hide"
 
 html_theme = "sphinx_book_theme"
-html_theme_options = {"footer_content_items": [], "show_toc_level": 2}
+html_theme_options = {"footer_content_items": [], "navbar_persistent": [], "show_toc_level": 2}
+html_use_index = False
 html_static_path = ["_static"]
 html_css_files = ["labkit.css"]
 html_sourcelink_suffix = ""
