@@ -10,6 +10,7 @@ import pandas as pd
 SHARES = {"weight", "probability"}
 # Columns with no unit, where 0.0000 says more than 3e-10.
 UNITLESS = {"statistic", "F", "t", "z", "delta"}
+SUMS_OF_SQUARES = {"rss", "sum_sq", "mean_sq"}  # large ones read best without decimals
 MOST_ROWS = 100
 
 
@@ -65,7 +66,7 @@ def _format(column: pd.Series) -> list[str]:
     largest = np.abs(finite).max(initial=0) or 1.0
     magnitude = int(np.floor(np.log10(largest)))
     decimals = 4 - magnitude if magnitude < 0 else int(np.clip(6 - magnitude, 0, 4))
-    if np.all(finite == finite.round()):
+    if (magnitude >= 4 and column.name in SUMS_OF_SQUARES) or np.all(finite == finite.round()):
         decimals = 0
 
     def write(value: float) -> str:

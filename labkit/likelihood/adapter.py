@@ -19,7 +19,7 @@ from labkit.likelihood.sample import Sample, read_sample
 OTHER_DISCRETE = {
     *("MNLogit", "OrderedModel", "NegativeBinomial", "NegativeBinomialP", "GeneralizedPoisson"),
     *("ZeroInflatedPoisson", "ZeroInflatedNegativeBinomialP", "ZeroInflatedGeneralizedPoisson"),
-    *("HurdleCountModel", "TruncatedLFPoisson", "TruncatedLFNegativeBinomialP"),
+    *("TruncatedLFPoisson", "TruncatedLFNegativeBinomialP"),
 }
 
 
@@ -116,9 +116,8 @@ def _other_discrete(result: Any) -> Fit:
     # Offsets and inflation terms are part of the model, so nesting must be judged on them too.
     spaces = [model.exog, getattr(model, "exog_infl", None)]
     variant = [getattr(model, a, "") for a in ("loglike_method", "inflation", "parameterization")]
-    variant += [getattr(getattr(model, "distr", ""), "name", ""), getattr(model, "dist", "")]
+    variant += [getattr(getattr(model, "distr", ""), "name", "")]
     params = np.ravel(result.params, "F")
-    pointwise = None if hasattr(model, "zerodist") else model.loglikeobs(params)
     return OpaqueFit(
         _label(model),
         _sample(model),
@@ -126,9 +125,7 @@ def _other_discrete(result: Any) -> Fit:
         len(params),
         " ".join([type(model).__name__, *(str(v) for v in variant if v), "model"]),
         is_discrete=True,
-        pointwise_loglik=None
-        if pointwise is None
-        else pointwise.reshape(len(model.endog), -1).sum(1),
+        pointwise_loglik=model.loglikeobs(params).reshape(len(model.endog), -1).sum(axis=1),
         column_spaces=tuple(space for space in spaces if space is not None),
         offset=_offset(model),
     )
@@ -215,7 +212,8 @@ def _formula(model: Any) -> str | None:
 
 
 def _label(model: Any) -> str:
-    terms = " + ".join(map(str, model.exog_names[: model.exog.shape[1]]))
+    names = model.exog_names[getattr(model, "k_inflate", 0) :]
+    terms = " + ".join(map(str, names[: model.exog.shape[1]]))
     return _formula(model) or f"{model.data.ynames} ~ {terms}"
 
 

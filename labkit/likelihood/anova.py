@@ -60,10 +60,10 @@ def anova(
     --------
     >>> import labkit as lk
     >>> lk.anova(lk.lm("HS ~ SVL + Region", lk.datasets.snakes()))
-                df   sum_sq   mean_sq       F         p
-    SVL          1   293048  293048.4  9.7245  0.002358
-    Region       2   207559  103779.3  3.4438   0.03567
-    Residuals  103  3103897   30134.9
+                df   sum_sq mean_sq       F         p
+    SVL          1   293048  293048  9.7245  0.002358
+    Region       2   207559  103779  3.4438   0.03567
+    Residuals  103  3103897   30135
     F tests, type I: each term is tested after those above it. HS ~ SVL + Region, fitted to
     107 rows.
     """

@@ -25,8 +25,9 @@ def as_frame(data: Any) -> pd.DataFrame:
             f"data must be a DataFrame or a dict of columns, not {type(data).__name__}. "
             "To open a file, use lk.read_table."
         )
+    is_one_row = isinstance(data, Mapping) and all(map(types.is_scalar, data.values()))
     try:
-        frame = pd.DataFrame(data)
+        frame = pd.DataFrame([data] if is_one_row else data)
     except (ValueError, TypeError) as error:
         raise InputError(f"data is not a table: {error}. Give columns of one length.") from None
     if frame.empty:

@@ -100,13 +100,23 @@ def log_jacobians(fits: Mapping[Any, Fit]) -> dict[Any, np.ndarray]:
 
 def is_nested(smaller: Fit, larger: Fit) -> bool:
     """Whether `larger` can match any fit of `smaller`, judged by their columns, not their names."""
-    if smaller.kind != larger.kind or not smaller.column_spaces:
+    if (
+        not (smaller.kind == larger.kind or on_boundary(smaller, larger))
+        or not smaller.column_spaces
+    ):
         return False
     inside = [*smaller.column_spaces]
     shift = np.broadcast_to(as_column(smaller.offset - larger.offset), (smaller.n, 1))
     if shift.any():
         inside[0] = np.hstack([inside[0], shift])
     return _same_weights(smaller, larger) and all(map(spans, larger.column_spaces, inside))
+
+
+def on_boundary(smaller: Fit, larger: Fit) -> bool:
+    """Whether these are a Poisson and a negative binomial, which is a Poisson when alpha is 0."""
+    return smaller.kind == "Poisson model with log link" and getattr(
+        larger, "estimates_alpha", False
+    )
 
 
 def nested_pair(fits: Mapping[Any, Fit], first: Any, second: Any) -> tuple[Fit, Fit]:

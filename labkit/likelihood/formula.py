@@ -197,6 +197,7 @@ class _Parser:
         right = self._expand(node)
         match symbol:
             case "+":
+                self.intercept |= right == [frozenset()]
                 return left + right
             case "-":
                 self.intercept &= frozenset() not in right

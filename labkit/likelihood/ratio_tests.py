@@ -9,7 +9,13 @@ from scipy import special
 
 from labkit.display import Report, Table
 from labkit.errors import InputError, choose
-from labkit.likelihood.comparable import comparable, is_nested, log_jacobians, nested_pair
+from labkit.likelihood.comparable import (
+    comparable,
+    is_nested,
+    log_jacobians,
+    nested_pair,
+    on_boundary,
+)
 from labkit.likelihood.criteria import penalty
 from labkit.likelihood.fit import Fit
 from labkit.likelihood.least_squares import least_squares
@@ -37,7 +43,8 @@ def lrt(a: Any, b: Any) -> RatioTest:
 
     The statistic is 2 (log L_larger - log L_smaller). If the smaller model is true, it is roughly
     chi-squared with as many degrees of freedom as the larger has extra parameters (Wilks's
-    theorem). This is lmtest's `lrtest`.
+    theorem). This is lmtest's `lrtest`. A Poisson model lies on the edge of a negative binomial,
+    so there p comes from an even mixture of df and df - 1, as in pscl's `odTest`.
 
     Examples
     --------
@@ -52,7 +59,11 @@ def lrt(a: Any, b: Any) -> RatioTest:
     statistic = max(2 * (larger.loglik - smaller.loglik), 0.0)
     df = larger.n_params - smaller.n_params
     note = f"A small p is evidence for {larger.formula!r} against {smaller.formula!r}."
-    return RatioTest(statistic, df, float(special.chdtrc(df, statistic)), "chi-squared", note)
+    p = float(special.chdtrc(df, statistic))
+    if on_boundary(smaller, larger):
+        p = (p + (float(special.chdtrc(df - 1, statistic)) if df > 1 else 0)) / 2
+        note += " It allows for alpha being unable to fall below 0."
+    return RatioTest(statistic, df, p, "chi-squared", note)
 
 
 def cox_test(a: Any, b: Any) -> Table:

@@ -59,11 +59,15 @@ def make_splits(sample: Sample, cv: Any, repeats: int, groups: Any, rng: Any) ->
         if isinstance(cv, float):
             folds, size = 1, min(max(round(units * share(cv, "A test fraction")), 1), units - 1)
             description = (
-                f"{repeats:,} random split{'s' * (repeats > 1)} that test {size} of {units} {unit}s"
+                f"{repeats:,} random split{'s' * (repeats > 1)} testing {size} of {units} {unit}s"
             )
         else:
             folds, size = whole_number(cv, "cv, as a number of folds,", 2), units
-            description = f"{cv} folds of {unit}s" + f", repeated {repeats:,} times" * (repeats > 1)
+            description = (
+                f"{cv} folds"
+                + " of whole groups" * (codes is not None)
+                + f", repeated {repeats:,} times" * (repeats > 1)
+            )
         if folds > units:
             raise InputError(f'{cv} folds need more than {units} {unit}s. Use cv="loo" or fewer.')
         within_limit(folds * repeats, MOST_SPLITS, "splits", remedy)

@@ -16,6 +16,7 @@ USUAL_COLOUR = {
     "gamma": PALETTE[3],
     "weibull": PALETTE[4],
     "normal": PALETTE[5],
+    "kde": PALETTE[1],
 }
 
 
@@ -26,9 +27,10 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     {'lognormal': '#D55E00', 'mine': '#0072B2'}
     """
     names = list(names)
-    taken = {USUAL_COLOUR.get(name) for name in names}
-    spare = cycle(colour for colour in PALETTE if colour not in taken)
-    return {name: USUAL_COLOUR.get(name) or next(spare) for name in names}
+    owner = {USUAL_COLOUR[name]: name for name in reversed(names) if name in USUAL_COLOUR}
+    usual = {name: colour for colour, name in owner.items()}  # a shared colour goes to the first
+    spare = cycle(colour for colour in PALETTE if colour not in owner)
+    return {name: usual.get(name) or next(spare) for name in names}
 
 
 def use_style() -> None:

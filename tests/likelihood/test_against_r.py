@@ -202,3 +202,9 @@ def mixed():
 def test_models_that_statsmodels_optimises_are_counted_as_in_r(name):
     """Each program stops at its own tolerance, so these agree to 1e-5 only."""
     criteria_agree(OPTIMISED[name](), R["others"][name], rtol=1e-5)
+
+
+def test_poisson_against_negative_binomial():
+    kinds = [smf.poisson, smf.negativebinomial]
+    models = [kind("count ~ x + a", load("awkward")).fit(disp=0) for kind in kinds]
+    agree(lk.lrt(*models).p, R["others"]["overdispersion_p"])

@@ -74,7 +74,7 @@ LINEAR = [
     *on("awkward", "y ~ a * b", "y ~ b * a * x", "y ~ x + a - 1", "y ~ 0 + a:b", "y ~ a:x"),
     *on("awkward", "y ~ a + site", "y ~ a / site", "y ~ b %in% a + a", "y ~ a * gap", "y ~ a:b"),
     *on("awkward", "y ~ x + z + both + u", "y ~ x + near", "y ~ huge * tiny", "y ~ x:a + x:b"),
-    *on("awkward", "y ~ year + I(year^2)", "y ~ scale(x) + holes", "y ~ flag * x", "y ~ 1"),
+    *on("awkward", "y ~ year + I(year^2)", "y ~ scale(x) + holes", "y ~ 0 + flag * x + 1", "y ~ 1"),
     *on("awkward", "y ~ factor(dose) * b", "y ~ `body mass` + log(leg.length)", "y ~ (a + b) / x"),
     *on("awkward", "y ~ poly(x, 2, raw = TRUE) * b", "y ~ x + offset(z)", "y ~ a * b * x - a:b:x"),
     *on(

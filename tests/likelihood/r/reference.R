@@ -180,6 +180,9 @@ others <- local({
     multinomial = multinom(PID ~ age + educ, read_data("anes96"), trace = FALSE, reltol = 1e-14, maxit = 1000)
   ), criteria)
 })
+# odTest only prints its result; the p-value ends the last line.
+printed <- capture.output(odTest(glm.nb(count ~ x + a, read_data("awkward"), control = tight), digits = 12))
+others$overdispersion_p <- as.numeric(sub(".*= ", "", tail(printed, 1)))
 
 cases <- fromJSON(file.path(folder, "cases.json"), simplifyVector = FALSE)
 values <- Map(function(kind, listed) lapply(listed, get(kind)), names(cases), cases)
