@@ -1,0 +1,185 @@
+"""Benchmarks of the likelihood toolbox. Each side starts from the table, so fitting is included."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from sklearn.linear_model import LinearRegression, PoissonRegressor
+from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
+from statsmodels.stats.diagnostic import compare_cox
+
+import labkit as lk
+from benchmarks.timing import Case, Peer, R
+
+RIGHT_SIDES = ["SVL", "Sex", "Region", "SVL + Region", "SVL * Region", "SVL + Sex", "SVL * Sex"]
+NINE = [f"HS ~ {right}" for right in [*RIGHT_SIDES, "SVL + Sex * Region", "SVL * Sex * Region"]]
+FULL = NINE[-1]
+R_NINE = f"c({', '.join(map(repr, NINE))})"
+COUNTS = "ticks ~ SVL + Sex * Region"
+
+
+def simulated_snakes(n: int, responses: int = 0) -> pd.DataFrame:
+    rng = np.random.default_rng(n)
+    data = pd.DataFrame(rng.normal(size=(n, responses))).add_prefix("RW")
+    data["SVL"] = rng.normal(78, 18, n)
+    data["Sex"] = rng.choice(["F", "M"], n)
+    data["Region"] = rng.choice(["Central", "East", "West"], n)
+    data["HS"] = 400 + 3 * data["SVL"] + rng.normal(0, 170, n)
+    return data.assign(ticks=rng.poisson(np.exp(data["SVL"] / 80)))
+
+
+def sklearn_scores(estimator: object, formula: str, data: pd.DataFrame, cv: object) -> np.ndarray:
+    model = smf.ols(formula, data)
+    X, y = model.exog[:, 1:], model.endog
+    return -cross_val_score(estimator, X, y, cv=cv, scoring="neg_mean_squared_error")
+
+
+def fit_and_anova(data: pd.DataFrame, goal: float) -> Case:
+    def theirs() -> list[float]:  # the last term alone is tested alike in both orders of terms
+        return [sm.stats.anova_lm(smf.ols(FULL, data).fit())["F"].iloc[-2]]
+
+    return Case(
+        f"Fit and ANOVA of the full snake model, {len(data):,} rows",
+        lambda: lk.anova(lk.lm(FULL, data))["F"].iloc[-2],
+        (Peer("statsmodels", theirs, goal), Peer("R", R(f"f_values({FULL}, d)[7]"))),
+        data,
+    )
+
+
+def tables(data: pd.DataFrame) -> Iterator[Case]:
+    def case(name: str, run: object, r_name: str, r_call: str, *peers: Peer) -> Case:
+        peers = (Peer(r_name, R(r_call)), *peers)
+        return Case(f"{name}, {len(data):,} rows", run, peers, data)  # type: ignore[arg-type]
+
+    shape = f"cbind({', '.join(data.filter(regex='^RW'))}) ~ SVL * Sex * Region"
+    fit, ols = partial(lk.lm, data=data), lambda formula: smf.ols(formula, data).fit()
+    yield case(
+        "MANOVA, 15 responses", lambda: lk.anova(fit(shape))["statistic"][:-1], "R", "pillai(d)"
+    )
+    yield case(
+        "Type III ANOVA",
+        lambda: lk.anova(fit(FULL), ss_type=3)["F"][:-1],
+        "car",
+        f"type_three({FULL}, d)",
+    )
+    yield case(
+        "`lrt`",
+        lambda: lk.lrt(fit(NINE[0]), fit(FULL)).statistic,
+        "lmtest",
+        f"lmtest::lrtest(lm({NINE[0]}, d), lm({FULL}, d))$Chisq[2]",
+        Peer("statsmodels", lambda: ols(FULL).compare_lr_test(ols(NINE[0]))[0]),
+    )
+    yield case(
+        "`compare`, nine models",
+        lambda: lk.compare(map(fit, NINE))["aic"][NINE],
+        "R",
+        f"sapply(fit_each({R_NINE}, d), AIC)",
+        Peer("statsmodels", lambda: [ols(formula).aic + 2 for formula in NINE]),
+    )
+    yield case(
+        "`average`, nine models",
+        lambda: lk.average(map(fit, NINE)).summary().loc["SVL"].iloc[:2],
+        "MuMIn",
+        f"averaged({R_NINE}, d)",
+    )
+    rivals = ["HS ~ SVL + Sex", "HS ~ log(SVL) + Region"]
+    r_rivals = ", ".join(f"lm({formula}, d)" for formula in rivals)
+
+    def statsmodels_cox() -> list[float]:
+        a, b = (ols(formula.replace("log", "np.log")) for formula in rivals)
+        return [compare_cox(a, b)[0], compare_cox(b, a)[0]]
+
+    yield case(
+        "`cox_test`",
+        lambda: lk.cox_test(*map(fit, rivals))["z"],
+        "lmtest",
+        f"lmtest::coxtest({r_rivals})$`z value`",
+        Peer("statsmodels", statsmodels_cox),
+    )
+    yield case(
+        "`vuong_test`",
+        lambda: lk.vuong_test(*map(fit, rivals)).statistic,
+        "R",
+        f"vuong_z({r_rivals})",
+    )
+    yield case(
+        "Leave-one-out",
+        lambda: lk.cross_validate([fit(FULL)], cv="loo").scores.mean(),
+        "R, by leverages",
+        f"leave_one_out({FULL}, d)",
+    )
+
+
+def folds(data: pd.DataFrame) -> Iterator[Case]:
+    def scores(model: object) -> pd.DataFrame:
+        return lk.cross_validate([model], cv=KFold(10)).scores
+
+    rows = f"{len(data):,} rows"
+    spline = "HS ~ splines::ns(SVL, 4) + Region"
+    newton = PoissonRegressor(alpha=0, solver="newton-cholesky", tol=1e-8)
+    yield Case(
+        f"Ten folds, {rows}",
+        lambda: scores(lk.lm(FULL, data)),
+        (
+            Peer("scikit-learn", lambda: sklearn_scores(LinearRegression(), FULL, data, KFold(10))),
+            Peer("R loop", R(f"in_order_folds({FULL}, d, 10)")),
+        ),
+        data,
+    )
+    yield Case(
+        f"Ten folds of a spline, {rows}",
+        lambda: scores(lk.lm(spline, data)),
+        (Peer("R loop", R(f"in_order_folds({spline}, d, 10)")),),
+        data,
+    )
+    yield Case(
+        f"Ten folds of a Poisson GLM, {rows}",
+        lambda: scores(smf.glm(COUNTS, data, family=sm.families.Poisson()).fit()),
+        (
+            Peer("scikit-learn", lambda: sklearn_scores(newton, COUNTS, data, KFold(10))),
+            Peer("R loop", R(f"in_order_folds({COUNTS}, d, 10, poisson_glm)")),
+        ),
+        data,
+    )
+
+
+def random_halves(snakes: pd.DataFrame) -> Case:
+    def ours() -> pd.Series:
+        models = [lk.lm(formula, snakes) for formula in NINE]
+        return lk.cross_validate(models, cv=0.5, repeats=1000, rng=0).scores.median()
+
+    def theirs() -> list[float]:
+        halves = list(ShuffleSplit(1000, test_size=0.5, random_state=0).split(snakes))
+        return [np.median(sklearn_scores(LinearRegression(), f, snakes, halves)) for f in NINE]
+
+    peers = (
+        Peer("scikit-learn", theirs, 200),
+        Peer("R loop", R(f"random_halves({R_NINE}, d, 1000)"), 200),
+    )
+    return Case("The nine snake models, 1,000 random splits", ours, peers, snakes, rtol=0.05)
+
+
+def subsets(n: int, terms: int, goal: float) -> Case:
+    data = pd.DataFrame(np.random.default_rng(n).normal(size=(n, terms + 1))).add_prefix("x")
+    return Case(
+        f"All {2**terms:,} subsets of {terms} terms, {n:,} rows",
+        lambda: lk.all_subsets("x0 ~ .", data)["aic"],
+        (Peer("MuMIn", R(f"dredged(x0 ~ {' + '.join(data.columns[1:])}, d)"), goal),),
+        data,
+    )
+
+
+def cases() -> Iterator[Case]:
+    snakes = lk.datasets.snakes()
+    yield fit_and_anova(snakes, goal=2)
+    yield fit_and_anova(simulated_snakes(1_000_000), goal=5)
+    yield random_halves(snakes)
+    yield subsets(107, 12, goal=50)
+    yield subsets(50_000, 8, goal=2)
+    for data in (snakes, simulated_snakes(200_000, responses=15)):
+        yield from tables(data)
+    for n in (200, 200_000):
+        yield from folds(simulated_snakes(n))

@@ -1,0 +1,56 @@
+# The R side of likelihood_cases.py.
+
+fit_each <- function(formulas, d) lapply(formulas, function(f) do.call(lm, list(as.formula(f), quote(d))))
+
+f_values <- function(formula, d) head(anova(lm(formula, d))$`F value`, -1)
+
+pillai <- function(d) {
+  Y <- as.matrix(d[grep("^RW", names(d))])
+  anova(lm(Y ~ SVL * Sex * Region, d))$Pillai[2:8]
+}
+
+type_three <- function(formula, d) {
+  m <- lm(formula, d, contrasts = list(Sex = "contr.sum", Region = "contr.sum"))
+  car::Anova(m, type = 3)$`F value`[2:8]
+}
+
+averaged <- function(formulas, d) {
+  MuMIn::coefTable(MuMIn::model.avg(fit_each(formulas, d), rank = "AIC"), full = TRUE, adjust.se = FALSE)["SVL", 1:2]
+}
+
+dredged <- function(formula, d, family = NULL) {
+  full <- if (is.null(family)) lm(formula, d) else glm(formula, family, d)
+  full$call$formula <- formula
+  full$call$family <- family
+  suppressMessages(MuMIn::dredge(full, rank = "AIC"))$AIC
+}
+
+# The median, because the mean score of a large model hangs on its few wildest splits.
+random_halves <- function(formulas, d, repeats) {
+  d <- type.convert(d, as.is = FALSE)
+  scores <- replicate(repeats, {
+    test <- sample(nrow(d), round(nrow(d) / 2))
+    training <- d[-test, ]
+    testing <- d[test, ]
+    sapply(formulas, function(f) mean((testing$HS - predict(lm(f, training), testing))^2))
+  })
+  apply(scores, 1, median)
+}
+
+in_order_folds <- function(formula, d, folds, fit = lm) {
+  d <- type.convert(d, as.is = FALSE)
+  fold <- (seq_len(nrow(d)) - 1) %/% (nrow(d) / folds)
+  y <- d[[all.vars(formula)[1]]]
+  sapply(unique(fold), function(k) {
+    mean((y[fold == k] - predict(fit(formula, data = d[fold != k, ]), d[fold == k, ], type = "response"))^2)
+  })
+}
+
+poisson_glm <- function(formula, data) glm(formula, poisson, data)
+
+leave_one_out <- function(formula, d) mean(rstandard(lm(formula, d), type = "predictive")^2)
+
+vuong_z <- function(a, b) {
+  difference <- dnorm(resid(a), 0, sqrt(mean(resid(a)^2)), TRUE) - dnorm(resid(b), 0, sqrt(mean(resid(b)^2)), TRUE)
+  mean(difference) / sd(difference) * sqrt(length(difference))
+}

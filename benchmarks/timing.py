@@ -1,0 +1,69 @@
+"""What a benchmark is, and how each side of it is timed."""
+
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+HERE = Path(__file__).parent
+BUDGET = 1.0  # seconds spent repeating each side
+
+
+@dataclass(frozen=True)
+class R:
+    """A call to a function in peers.R, where `d` is the case's data."""
+
+    call: str
+
+
+@dataclass(frozen=True)
+class Peer:
+    """Another program's way to do the same work. It returns the same numbers as labkit's."""
+
+    name: str
+    run: Callable[[], Any] | R
+    goal: float = 2  # how many times faster labkit should be
+
+
+@dataclass(frozen=True)
+class Case:
+    """One piece of work. The answers must agree to `rtol`, or `atol` for a Monte Carlo error."""
+
+    name: str
+    run: Callable[[], Any]
+    peers: tuple[Peer, ...] = ()
+    data: pd.DataFrame | None = None  # for the peers in R
+    rtol: float = 1e-6
+    atol: float = 0
+
+
+def time_python(run: Callable[[], Any]) -> tuple[float, Any]:
+    """The median CPU time and the answer. The first call, which imports, counts only if slow."""
+    times: list[float] = []
+    while len(times) < 2 or sum(times[1:]) < BUDGET:
+        start = time.process_time()
+        answer = run()
+        times.append(time.process_time() - start)
+        if times[0] > 5 * BUDGET:
+            return times[0], answer
+    return float(np.median(times[1:])), answer
+
+
+def time_r(r: R, data: pd.DataFrame | None) -> tuple[float, Any] | None:
+    """The same for R, leaving out its start-up and its reading of the data. None without R."""
+    if not shutil.which("Rscript"):
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "data.csv")
+        (pd.DataFrame({"none": [0]}) if data is None else data).to_csv(file, index=False)
+        command = ["Rscript", str(HERE / "peers.R"), str(file), r.call, str(BUDGET)]
+        printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    seconds, *answer = map(float, printed.splitlines()[-1].split())
+    return seconds, answer
