@@ -1,5 +1,6 @@
 """What a benchmark is, and how each side of it is timed."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -44,13 +45,18 @@ class Case:
     atol: float = 0
 
 
+def cpu_seconds() -> float:
+    """CPU time used by this process and by those that it has waited for."""
+    return time.process_time() + os.times().children_user + os.times().children_system
+
+
 def time_python(run: Callable[[], Any]) -> tuple[float, Any]:
     """The median CPU time and the answer. The first call, which imports, counts only if slow."""
     times: list[float] = []
     while len(times) < 2 or sum(times[1:]) < BUDGET:
-        start = time.process_time()
+        start = cpu_seconds()
         answer = run()
-        times.append(time.process_time() - start)
+        times.append(cpu_seconds() - start)
         if times[0] > 5 * BUDGET:
             return times[0], answer
     return float(np.median(times[1:])), answer

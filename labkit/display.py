@@ -2,7 +2,7 @@
 
 import html
 import textwrap
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,10 @@ class Table(pd.DataFrame):
     def __init__(self, *args: Any, note: str = "", **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.note = note
+
+    def head(self, n: int = 5) -> Self:
+        """The first rows, still printing rounded. Other methods give a plain DataFrame."""
+        return type(self)(super().head(n), note=self.note)
 
     def __repr__(self) -> str:
         rounded, note = self._shown()
