@@ -94,7 +94,8 @@ def _truth_factor(values: np.ndarray) -> pd.Categorical:
 
 def _text_factor(series: pd.Series) -> pd.Categorical:
     """Levels in dictionary order, as R sorts them in an English locale: a, A, b, B."""
-    codes, found = pd.factorize(series)
+    in_arrow = getattr(series.dtype, "storage", "") == "pyarrow"
+    codes, found = pd.factorize(series if in_arrow else np.asarray(series))  # the faster for each
     found = found.tolist()
     order = sorted(range(len(found)), key=lambda i: (found[i].casefold(), found[i].swapcase()))
     new_code = np.append(np.argsort(order), -1)

@@ -61,8 +61,7 @@ def cross_validate(
     samples = [fit.sample for fit in fits.values()]
     sample = next((s for s in samples if s.data is not None), samples[0])
     splits = make_splits(sample, cv, repeats, groups, rng)
-    batches = _by_size(splits)
-    scored = [_score(name, fit, splits, batches) for name, fit in fits.items()]
+    scored = [_score(name, fit, splits) for name, fit in fits.items()]
     test, train, lost_rank = np.transpose(scored, (2, 1, 0))
     index = pd.RangeIndex(len(splits), name="split")
     return CrossValidation(
@@ -117,15 +116,12 @@ class CrossValidation(Report):
         return plot_cross_validation(self, ax)
 
 
-Batches = list[tuple[np.ndarray, np.ndarray]]  # split numbers, and a row of test rows for each
-
-
-def _score(name: Any, model: RegressionFit, splits: Splits, batches: Batches) -> np.ndarray:
+def _score(name: Any, model: RegressionFit, splits: Splits) -> np.ndarray:
     """For each split: the test score, the training score and whether rank was lost."""
     model.require_terms("learning its transforms from the training rows")
     scores = np.full((len(splits), 3), np.nan)
     if isinstance(model, LinearModel) and not model.design.span_depends_on_rows:
-        for numbers, batch_scores in _without_refitting(model, batches):
+        for numbers, batch_scores in _without_refitting(model, splits):
             scores[numbers] = batch_scores
     for split in np.flatnonzero(np.isnan(scores[:, 0])).tolist():
         try:
@@ -150,7 +146,7 @@ def _by_refitting(model: RegressionFit, train: np.ndarray, test: np.ndarray) -> 
     return squared[test].mean(), squared[train].mean(), fit.rank < model.rank
 
 
-def _without_refitting(model: LinearModel, batches: Batches) -> Iterator[tuple[np.ndarray, ...]]:
+def _without_refitting(model: LinearModel, splits: Splits) -> Iterator[tuple[np.ndarray, ...]]:
     """The same scores from the full fit, for many splits at once.
 
     In a basis Q that makes the design orthonormal, leaving out the rows T moves the coefficients
@@ -161,7 +157,7 @@ def _without_refitting(model: LinearModel, batches: Batches) -> Iterator[tuple[n
     errors = model.y - model.mean
     weights = model.prior_weights
     gram, pull, total = basis.T @ basis, basis.T @ errors, np.sum(errors**2)
-    for all_numbers, all_rows in batches:
+    for all_numbers, all_rows in splits.by_size:
         size = all_rows.shape[1]
         step = max(1, CELLS_AT_ONCE // ((size + model.rank) * (model.rank + model.n_responses)))
         for start in range(0, len(all_rows), step):
@@ -171,7 +167,8 @@ def _without_refitting(model: LinearModel, batches: Batches) -> Iterator[tuple[n
             Q, weighted_e = (B, e) if root_weight is None else (B * root_weight, e * root_weight)
             few_rows = size < model.rank  # then the same inverse can be taken on the smaller side
             overlap = Q @ Q.mT if few_rows else Q.mT @ Q
-            inverse = np.linalg.inv((1 + 2e-15) * np.eye(overlap.shape[1]) - overlap)
+            remaining = (1 + 2e-15) * np.eye(overlap.shape[1]) - overlap  # never exactly singular
+            inverse = 1 / remaining if overlap.shape[1] == 1 else np.linalg.inv(remaining)
             shift = Q.mT @ (inverse @ weighted_e) if few_rows else inverse @ (Q.mT @ weighted_e)
             test_ss = np.sum((e + B @ shift) ** 2, axis=(1, 2))
             all_ss = total + np.sum(shift * (2 * pull + gram @ shift), axis=(1, 2))
@@ -180,11 +177,3 @@ def _without_refitting(model: LinearModel, batches: Batches) -> Iterator[tuple[n
             safe = np.abs(inverse).max(axis=(1, 2), initial=0) < MOST_MAGNIFICATION
             safe &= train_ss > all_ss / MOST_MAGNIFICATION  # else the subtraction lost its digits
             yield numbers[safe], scores[safe] / model.n_responses
-
-
-def _by_size(splits: Splits) -> Batches:
-    """Stack the test sets of equal size, among the splits that train on all other rows."""
-    sizes = np.array([len(test) for test in splits.tests])
-    sizes[list(splits.trains)] = 0
-    groups = [np.flatnonzero(sizes == size) for size in np.unique(sizes[sizes > 0])]
-    return [(numbers, np.array([splits.tests[i] for i in numbers])) for numbers in groups]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 ALIASED = 1e-7  # R's tolerance: the share of a column's length left by the columns before it
-BLOCK_ROWS = 2048
+BLOCK_CELLS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,8 @@ def spans(larger: np.ndarray, smaller: np.ndarray) -> bool:
 
 def _joint_triangle(X: np.ndarray, Y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """The R of [X Y]. Blocks of rows that fit the processor's cache are several times faster."""
-    step = max(BLOCK_ROWS, 16 * (X.shape[1] + Y.shape[1]))
+    width = max(X.shape[1] + Y.shape[1], 1)
+    step = max(BLOCK_CELLS // width, 16 * width)
     triangles = []
     for start in range(0, len(X), step):
         rows = slice(start, start + step)

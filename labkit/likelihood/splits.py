@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -17,26 +18,42 @@ MOST_SPLITS = 10_000_000
 
 @dataclass(frozen=True, eq=False)
 class Splits:
-    """The test rows of each split. It trains on all other rows unless `trains` says otherwise."""
+    """A sequence of (train, test) pairs of row positions, stored compactly."""
 
     n: int
-    tests: list[np.ndarray]
+    tested: np.ndarray  # every split's test rows, end to end
+    sizes: np.ndarray  # how many belong to each split
     description: str
-    trains: dict[int, np.ndarray] = field(default_factory=dict)
+    trains: dict[int, np.ndarray] = field(default_factory=dict)  # where they are not all the rest
 
     def __len__(self) -> int:
-        return len(self.tests)
+        return len(self.sizes)
 
     def __getitem__(self, split: int) -> tuple[np.ndarray, np.ndarray]:
-        test = self.tests[split]
-        return self.trains.get(split, np.delete(np.arange(self.n), test)), test
+        test = self.tested[self._starts[split] :][: self.sizes[split]]
+        return self.trains.get(split % len(self), np.delete(np.arange(self.n), test)), test
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.cumsum(self.sizes) - self.sizes
+
+    @cached_property
+    def by_size(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The splits that train on all other rows: their numbers, and their test rows stacked."""
+        sizes = self.sizes.copy()
+        sizes[list(self.trains)] = 0
+        numbers = {size: np.flatnonzero(sizes == size) for size in np.unique(sizes[sizes > 0])}
+        return [
+            (same, self.tested[self._starts[same, None] + np.arange(size)])
+            for size, same in numbers.items()
+        ]
 
     @property
     def test_to_train_ratio(self) -> float:
         """The mean size of a test set over that of a training set."""
-        tested = sum(map(len, self.tests))
-        left_out = sum(self.n - len(self.tests[i]) - len(rows) for i, rows in self.trains.items())
-        return tested / (self.n * len(self) - tested - left_out)
+        trained = self.n - self.sizes
+        trained[list(self.trains)] = [len(rows) for rows in self.trains.values()]
+        return float(self.sizes.sum() / trained.sum())
 
 
 def make_splits(sample: Sample, cv: Any, repeats: int, groups: Any, rng: Any) -> Splits:
@@ -54,7 +71,7 @@ def make_splits(sample: Sample, cv: Any, repeats: int, groups: Any, rng: Any) ->
     within_limit(n * repeats, MOST_TEST_ROWS, "rows times repeats", remedy)
     if isinstance(cv, str):
         choose(cv.lower(), ["loo"], "cv scheme")
-        tests, description = list(np.arange(units)[:, None]), f"leave-one-{unit}-out"
+        tested, sizes, description = np.arange(units), np.ones(units, int), f"leave-one-{unit}-out"
     else:
         if isinstance(cv, float):
             folds, size = 1, min(max(round(units * share(cv, "A test fraction")), 1), units - 1)
@@ -72,12 +89,14 @@ def make_splits(sample: Sample, cv: Any, repeats: int, groups: Any, rng: Any) ->
             raise InputError(f'{cv} folds need more than {units} {unit}s. Use cv="loo" or fewer.')
         within_limit(folds * repeats, MOST_SPLITS, "splits", remedy)
         shuffled = random_generator(rng).permuted(np.tile(np.arange(units), (repeats, 1)), axis=1)
-        by_fold = np.array_split(shuffled[:, :size], folds, axis=1)
-        tests = [test for repeat in zip(*by_fold, strict=True) for test in repeat]
+        tested = shuffled[:, :size].ravel()
+        sizes = np.tile(size // folds + (np.arange(folds) < size % folds), repeats)
     if codes is not None:
-        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-        tests = [np.concatenate([members[group] for group in test]) for test in tests]
-    return Splits(n, tests, description)
+        counts = np.bincount(codes)
+        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(counts)[:-1])
+        sizes = np.add.reduceat(counts[tested], np.cumsum(sizes) - sizes)
+        tested = np.concatenate([members[group] for group in tested])
+    return Splits(n, tested, sizes, description)
 
 
 def _given_splits(sample: Sample, cv: Any, codes: np.ndarray | None) -> Splits:
@@ -118,7 +137,8 @@ def _given_splits(sample: Sample, cv: Any, codes: np.ndarray | None) -> Splits:
         raise InputError(f"cv does not give (train, test) pairs of positions: {error}") from None
     if not tests:
         raise InputError("cv gave no splits. A generator can be used only once; make it a list.")
-    return Splits(n, tests, f"{len(tests):,} given split{'s' * (len(tests) > 1)}", trains)
+    description = f"{len(tests):,} given split{'s' * (len(tests) > 1)}"
+    return Splits(n, np.concatenate(tests), np.array([len(t) for t in tests]), description, trains)
 
 
 def _positions(rows: Any, n: int, split: int) -> np.ndarray:

@@ -55,7 +55,7 @@ def test_folds_partition_the_rows_and_keep_groups_whole(field):
     sites = field["site"].drop(5).to_numpy()
     for groups in ["site", field["site"], sites]:
         splits = lk.cross_validate([lk.lm("y ~ x", field)], cv=3, groups=groups, rng=1).splits
-        assert sorted(np.concatenate(splits.tests)) == list(range(39))
+        assert sorted(np.concatenate([test for _, test in splits])) == list(range(39))
         assert not any(set(sites[train]) & set(sites[test]) for train, test in splits)
 
 

@@ -92,7 +92,7 @@ def test_vuong_agrees_with_normal_densities(seed):
 
 
 def test_rows_beyond_one_block_agree_with_numpy():
-    data = simulate(0, n=5000).assign(w=np.linspace(1, 3, 5000))
+    data = simulate(0, n=20_000).assign(w=np.linspace(1, 3, 20_000))
     model = lk.lm("y ~ a * x", data, weights="w")
     root = np.sqrt(data["w"].to_numpy())
     X = model.design_matrix.to_numpy() * root[:, None]
