@@ -142,6 +142,7 @@ def test_a_broken_table_is_refused(read, content, message):
     [
         ('"x","y"\n"NA",1\nNA,2\n"EU",3\n', ["NA", None, "EU"]),
         ('"x","y"\n"NA",1\n', ["NA"]),
+        ('"","x"\n"1",1.5\n"2",2\n', [1.5, 2]),
         ("x,y\nNA,1\n", [None]),
         ("x,y\nNone,1\nNa,2\n", ["None", "Na"]),
         ("x,y\n+,1\n-,2\n", ["+", "-"]),
