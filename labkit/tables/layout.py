@@ -136,7 +136,7 @@ def _header(top: dict[int, Row]) -> int:
     filled = {number: sum(map(bool, row)) for number, row in top.items()}
     most = max(filled.values())
     # A lone column's name has only a blank beside it, above the row names.
-    header = next(n for n in top if filled[n] > most / 2 or (len(top[n]) == 2 and not top[n][0]))
+    header = next(n for n in top if filled[n] > most / 2 or (most == 2 and not top[n][0]))
     columns = zip_longest(*(top[number] for number in top if number >= header), fillvalue="")
     names = [name for name, *cells in columns if name and numbers_among(cells)]
     if names and all(EITHER_NUMBER.fullmatch(name) or name in ANY_MISSING for name in names):
