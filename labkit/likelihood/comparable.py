@@ -24,7 +24,8 @@ TRANSFORMS: dict[str, tuple[OfResponse, OfResponse]] = {
     "log10": (lambda z: 10**z, lambda z: -z * np.log(10) - np.log(np.log(10))),
     "sqrt": (np.square, lambda z: -np.log(2 * z)),
 }
-TRANSFORMED = re.compile(rf"(?:np\.)?({'|'.join(TRANSFORMS)})\([^(),]+?(?: ?\+ ?(\d+\.?\d*))?\)")
+# A loose match is safe: a transform is accepted only if undoing it gives the other response.
+TRANSFORMED = re.compile(rf"(?:np\.)?({'|'.join(TRANSFORMS)})\(.+?(?: ?\+ ?(\d+\.?\d*))?\)")
 
 
 def comparable(

@@ -42,7 +42,9 @@ def test_as_many_rows_and_the_same_values_but_not_the_same_rows(method, field, i
 
 
 @every_method
-@pytest.mark.parametrize("response", ["y2", "I(y^3)", "I(y / 10)", "log(y * 2)", "cbind(y, y2)"])
+@pytest.mark.parametrize(
+    "response", ["y2", "I(y^3)", "I(y / 10)", "log(y * 2)", "log(y, 3)", "cbind(y, y2)"]
+)
 def test_another_response_or_an_unknown_transform(method, field, response):
     with pytest.raises(lk.InputError, match="different responses"):
         method(lk.lm("y ~ x", field), lk.lm(f"{response} ~ x + g", field))
@@ -61,10 +63,12 @@ def test_only_likelihoods_can_be_rescaled(method, field):
         ("log10(y)", np.log10),
         ("log1p(y)", np.log1p),
         ("sqrt(y)", np.sqrt),
+        ("log(`mass (g), wet`)", np.log),
         ("log(y + 0.5)", lambda y: np.log(y + 0.5)),
     ],
 )
 def test_jacobians_agree_with_a_numerical_density(field, response, transform):
+    field["mass (g), wet"] = field["y"]
     model, step = lk.lm(f"{response} ~ x", field), 1e-5
     normal = stats.norm(model.fitted, np.sqrt(model.rss / model.n))
     mass = normal.cdf(transform(field["y"] + step)) - normal.cdf(transform(field["y"] - step))
