@@ -14,6 +14,7 @@ Column: TypeAlias = np.ndarray | pd.Categorical  # numbers with NaN for missing,
 
 NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
 NUMBER_WITH_UNIT = re.compile(r"\s*[-+<>$£€]?\s*\d[\d.,]*\s*\D{0,5}")
+DATE = re.compile(r"\s*\d{1,4}([-/. ])(\d\d?|[a-z]{3,9})\1\d{2,4}\b", re.IGNORECASE)
 ZERO_PADDED = re.compile(r"0\d")
 TRUTH = ["FALSE", "TRUE"]
 
@@ -116,11 +117,14 @@ def _refuse_numbers_as_text(factor: pd.Categorical, name: str, rows: pd.Index) -
                 f"{factor[stray[0]]!r}{more}. Correct the cell or leave it empty, then convert "
                 f"the column with pd.to_numeric. {keep}"
             )
-    if (
-        len(levels) > min(10, max(2, len(factor) / 2))
-        and all(map(NUMBER_WITH_UNIT.fullmatch, levels))
-        and not any(map(ZERO_PADDED.match, levels))
-    ):
+    if len(levels) <= min(10, max(2, len(factor) / 2)):
+        return  # a few doses or sampling days are most likely meant as groups
+    if all(map(DATE.match, levels)):
+        raise InputError(
+            f"Column {name!r} holds dates stored as text: {listing(levels, 3)}. Convert it with "
+            f"pd.to_datetime, giving the format, and then to days since the first. {keep}"
+        )
+    if all(map(NUMBER_WITH_UNIT.fullmatch, levels)) and not any(map(ZERO_PADDED.match, levels)):
         raise InputError(
             f"Column {name!r} holds numbers stored as text: {listing(levels, 3)}. Remove any units "
             f"and decimal commas, then convert it with pd.to_numeric. {keep}"

@@ -57,7 +57,7 @@ class LinearModel(RegressionFit):
 
     def __post_init__(self) -> None:
         for name, y in zip(self.sample.names, self.y.T, strict=True):
-            if self.n > 1 and y.min() == y.max():
+            if y.min() == y.max() and self.n > self.X.shape[1]:
                 raise InputError(
                     f"The response {name!r} is {y[0]:g} in every row used, so there is nothing "
                     "to explain. Check the column, and any filter applied to the rows."

@@ -37,7 +37,9 @@ def test_scores_are_those_of_refitting(field, formula, weights, scheme):
 
 
 def test_splines_are_learned_from_the_training_rows_as_in_a_pipeline(field):
-    splines = SplineTransformer(n_knots=3, knots="quantile", extrapolation="continue")
+    splines = SplineTransformer(
+        n_knots=3, knots="quantile", extrapolation="continue", include_bias=False
+    )
     folds = model_selection.KFold(5)
     theirs = model_selection.cross_val_score(
         make_pipeline(splines, LinearRegression()),
