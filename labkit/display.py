@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-SHARES = {"weight", "probability"}
+# Columns of shares, or ("picked") the name of a whole set of them.
+SHARES = {"weight", "probability", "adequacy", "tail_p", "lda", "qda", "mda", "knn", "picked"}
 # Columns with no unit, where 0.0000 says more than 3e-10.
 UNITLESS = {"statistic", "F", "t", "z", "delta"}
 SUMS_OF_SQUARES = {"rss", "sum_sq", "mean_sq"}  # large ones read best without decimals
@@ -42,7 +43,9 @@ class Table(pd.DataFrame):
 
     def _shown(self) -> tuple[pd.DataFrame, str]:
         top = self.head(10) if len(self) > MOST_ROWS else self
-        cells = np.array([_format(column) for _, column in top.items()], dtype=object).T
+        kind = top.columns.name if top.columns.name in SHARES else None
+        columns = [_format(column.rename(kind or name)) for name, column in top.items()]
+        cells = np.array(columns, dtype=object).T
         cut = f"The first {len(top)} of {len(self):,} rows. " if len(top) < len(self) else ""
         return pd.DataFrame(cells, index=top.index, columns=top.columns), cut + self.note
 

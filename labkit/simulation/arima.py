@@ -4,14 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy import ndarray as Array
 from numpy.lib.stride_tricks import sliding_window_view
 
 from labkit.errors import InputError, whole_number, within_limit
 from labkit.simulation.candidates import Parametric
 from labkit.simulation.scores import Scores
-from labkit.simulation.solvers import converge, least_squares, row_mean
+from labkit.simulation.solvers import converge, least_squares, recursion, row_mean
 from labkit.simulation.symmetric import Normal
 
 MOST_LAGS = 50
@@ -82,16 +81,15 @@ class ARIMA(Parametric):
         return Scores(z, self.family, (), sigma, self.n_params)
 
     def assemble(self, z: Array, params: Array, data: Array) -> Array:
-        given = self.p + self.d
-        differencing = np.polynomial.polynomial.polypow([1, -1], self.d)
-        series = np.empty(z.shape)
-        for row, (c, *coef, sigma) in enumerate(params):
-            ar = np.convolve(np.append(1, np.negative(coef[: self.p])), differencing)
-            shocks = c + np.convolve(sigma * z[row, given:], [1, *coef[self.p :]])
-            # These first inputs make the recursion give back the observed first values.
-            first = np.convolve(data[: given + 1], ar)[:given]
-            series[row] = scipy.signal.lfilter([1], ar, np.append(first, shocks)[: len(data)])
-        return series
+        given, sigma = self.p + self.d, params[:, -1:]
+        c, phi, theta = np.split(params[:, :-1], [1, 1 + self.p], axis=1)
+        ar = np.hstack([np.ones_like(c), -phi, np.zeros((len(z), self.d))])
+        for _ in range(self.d):  # multiply the polynomial by 1 - B
+            ar = np.diff(ar, prepend=0)
+        shocks = c + _convolve(sigma * z[:, given:], theta)
+        # These first inputs make the recursion give back the observed first values.
+        first = _convolve(np.tile(data[:given], (len(z), 1)), ar[:, 1:])
+        return recursion(np.hstack([first, shocks]), ar[:, 1:])
 
     def fitted(self, batch: Array, params: Array) -> list[Any]:
         lags = [f"ar{i + 1}" for i in range(self.p)] + [f"ma{j + 1}" for j in range(self.q)]
@@ -106,30 +104,32 @@ class ARIMA(Parametric):
         design[..., 0] = self.constant
         return design, w[:, self.p :]
 
-    def _undo_ma(self, values: Array, coef: Array) -> Array:
-        """Solve e_t + theta_1 e_{t-1} + ... = values_t, with no errors before the start."""
-        if not self.q:
-            return values
-        rows = zip(values, coef[:, -self.q :], strict=True)
-        return np.array([scipy.signal.lfilter([1], [1, *theta], v, axis=0) for v, theta in rows])
-
     def _innovations(self, w: Array, coef: Array) -> Array:
-        design, response = self._lagged(w)
-        return self._undo_ma(response - (design @ coef[:, : 1 + self.p, None])[..., 0], coef)
+        c, phi, theta = np.split(coef, [1, 1 + self.p], axis=1)
+        return recursion(_convolve(w, -phi)[:, self.p :] - c, theta)
 
     def _gauss_newton(self, state: Array, w: Array) -> tuple[Array, Array]:
         """Try a step of the state's length; if it is no better, halve the length."""
         coef, length = state[:, :-1], state[:, -1:]
         e = self._innovations(w, coef)
         past = sliding_window_view(np.pad(e, [(0, 0), (self.q, 0)])[:, :-1], self.q, axis=1)
-        slopes = self._undo_ma(np.dstack([self._lagged(w)[0], past[..., ::-1]]), coef)
+        slopes = recursion(np.dstack([self._lagged(w)[0], past[..., ::-1]]), coef[:, -self.q :])
         step = least_squares(slopes, e)
         trial, variance = coef + length * step, row_mean(e**2)
-        better = row_mean(self._innovations(w, trial) ** 2) < variance
-        better &= _invertible(trial[:, -self.q :])
+        invertible = _invertible(trial[:, -self.q :])
+        trial = np.where(invertible, trial, coef)
+        better = invertible & (row_mean(self._innovations(w, trial) ** 2) < variance)
         gain = length * row_mean((slopes @ step[..., None])[..., 0] ** 2) / variance
         length = np.where(better, np.minimum(1.5 * length, 1), length / 2)
         return np.hstack([np.where(better, trial, coef), length]), gain
+
+
+def _convolve(x: Array, lags: Array) -> Array:
+    """x_t + lags_1 x_{t-1} + lags_2 x_{t-2} + ..., which `recursion` undoes."""
+    total = x.copy()
+    for lag in range(1, lags.shape[1] + 1):
+        total[:, lag:] += lags[:, lag - 1 : lag] * x[:, :-lag]
+    return total
 
 
 def _invertible(theta: Array) -> Array:

@@ -1,6 +1,7 @@
 """What the engine asks of a model, and two kinds of model: a distribution, and the user's own."""
 
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,8 +13,9 @@ from numpy.random import Generator
 
 from labkit.errors import InputError, choose
 from labkit.simulation import families, symmetric
-from labkit.simulation.family import Family, ScipyFamily
+from labkit.simulation.family import Family
 from labkit.simulation.kernel import Kernel
+from labkit.simulation.scipy_families import ScipyFamily
 from labkit.simulation.scores import CountScores, Scores
 
 FAMILIES: dict[str, Family] = {
@@ -150,7 +152,12 @@ class Candidate(Model):
         return np.array([isinstance(fitted, Exception) for fitted in params], dtype=bool)
 
     def simulate_batch(self, params: Array, data: Any, rng: Generator) -> Array:
-        return boxed(self.simulate(fitted, data, rng) for fitted in params)
+        datasets, template = [], deepcopy(data)
+        for fitted in params:
+            datasets.append(self.simulate(fitted, template, rng))
+            if datasets[-1] is template:  # changed in place, so the next needs a fresh copy
+                template = deepcopy(data)
+        return boxed(datasets)
 
     def fitted(self, batch: Array, params: Array) -> list[Any]:
         return list(params)
@@ -219,7 +226,7 @@ class Distribution(Parametric):
     0.2898
     """
 
-    resampling, usual_statistic = "cases", "energy"
+    resampling = "cases"
 
     def __init__(self, family: Any, **fixed: float | None) -> None:
         name, self.family = _find_family(family)
@@ -233,6 +240,7 @@ class Distribution(Parametric):
         self.name = f"{name}({held})" if fixed else name
         self.n_params, self.discrete = self.family.n_params, self.family.discrete
         self.slow = self.family.slow
+        self.usual_statistic = "nll" if name == "kde" else "energy"
 
     def outside(self, batch: Array) -> Array:
         return self.family.outside(batch)

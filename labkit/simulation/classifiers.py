@@ -15,19 +15,21 @@ RIDGE = 1e-8  # of the total variance; it gives a flat cloud some thickness
 SUBCLASSES, EM_STEPS = 3, 30
 
 
-def spread(points: Array) -> Array:
-    """Each column's standard deviation; infinite if it is constant, so that dividing drops it."""
-    sd = points.std(axis=0)
-    return np.where(sd > 1e-12 * np.abs(points).max(axis=0), sd, np.inf)
+def principal_axes(points: Array) -> tuple[Array, Array, Array, Array]:
+    """The columns' means and sds, then the lengths and axes (rows) of the standardised cloud."""
+    points = np.asfortranarray(points)  # sums down a column are then several times faster
+    centre, sd = points.mean(axis=0), points.std(axis=0)
+    sd[sd <= 1e-12 * np.abs(points).max(axis=0)] = np.inf  # dividing then drops a constant
+    _, lengths, axes = np.linalg.svd((points - centre) / sd, full_matrices=False)
+    return centre, sd, lengths, axes
 
 
 def whitening(points: Array) -> Callable[[Array], Array]:
     """A map that gives the points unit covariance, without directions in which they never vary."""
-    centre, sd = points.mean(axis=0), spread(points)
-    _, lengths, axes = np.linalg.svd((points - centre) / sd, full_matrices=False)
+    centre, sd, lengths, axes = principal_axes(points)
     varies = lengths > 1e-9 * lengths[0]
     turn = axes[varies].T / lengths[varies] * np.sqrt(len(points))
-    return lambda x: (x - centre) / sd @ turn if varies.any() else np.zeros((len(x), 1))
+    return lambda x: (x - centre) @ (turn / sd[:, None]) if varies.any() else np.zeros((len(x), 1))
 
 
 def _log_normal(points: Array, means: Array, covariance: Array) -> Array:
@@ -41,8 +43,8 @@ def _log_normal(points: Array, means: Array, covariance: Array) -> Array:
 
 def within_covariance(clouds: list[Array]) -> Array:
     """The covariance about each cloud's own mean, pooled."""
-    centred = np.vstack([cloud - cloud.mean(axis=0) for cloud in clouds])
-    return centred.T @ centred / max(len(centred) - len(clouds), 1)
+    squares = [len(cloud) * np.cov(np.asfortranarray(cloud).T, ddof=0) for cloud in clouds]
+    return np.atleast_2d(np.sum(squares, axis=0)) / max(sum(map(len, clouds)) - len(clouds), 1)
 
 
 def lda(clouds: list[Array], points: Array) -> Array:

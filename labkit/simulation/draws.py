@@ -83,7 +83,9 @@ class Draws:
         """Sentences on the rounding, and on replicates that were dropped."""
         notes = []
         if self.rounding:
-            notes.append(f"Simulations were rounded to the data's step of {self.rounding:.4g}.")
+            notes.append(
+                f"Simulations were rounded like the data, in steps of {self.rounding:.4g}."
+            )
         if not self.enough.all():
             notes.append(
                 f"Ruled out: {listing(np.compress(~self.enough, self.names))}. The data lie in "

@@ -12,17 +12,18 @@ from numpy import ndarray as Array
 from numpy.random import Generator
 from tqdm import tqdm
 
-from labkit.errors import InputError, choose, listing, whole_number, within_limit
+from labkit.errors import InputError, choose, listing, random_generator, whole_number, within_limit
 from labkit.simulation.arima import ARIMA
 from labkit.simulation.candidates import Model, Parametric, boxed
 from labkit.simulation.draws import Draws, Fate
-from labkit.simulation.inputs import Grid, as_data, as_models, find_grid, is_numbers
+from labkit.simulation.inputs import as_data, as_models, as_sample
 from labkit.simulation.regression import Regression
+from labkit.simulation.rounding import Grid, UnevenGrid, find_grid, is_numbers
 from labkit.simulation.statistics import Statistic, as_statistic
 
 # Where the candidates' defaults differ, the first of these is safe for all.
 RESAMPLING = ("parametric", "residuals", "cases", "none")
-CHUNK_VALUES, SLOW_CHUNK = 2**16, 50
+CHUNK_VALUES, SLOW_CHUNK = 2**15, 50
 MOST_SIMULATED, MOST_STORED = 2 * 10**9, 2 * 10**7
 
 
@@ -39,6 +40,8 @@ class Problem:
             statistic = "nll" if "nll" in usual else "energy"
         self.statistic: Statistic = as_statistic(statistic)
         self.numeric = any(isinstance(model, Parametric) for model in self.models)
+        if isinstance(statistic, str) and not self.numeric:
+            as_sample(self.data)  # the named statistics need one column of numbers
         self.batch = self.data[None] if self.numeric else boxed([self.data])
         with np.errstate(all="ignore"):
             self.params = [self._fit(model) for model in self.models]
@@ -83,7 +86,7 @@ class Simulation:
     problem: Problem
     resample: str
     refit: bool
-    grid: Grid | None
+    grid: Grid | UnevenGrid | None
     check: bool  # also score each model's `check` on its own simulations
 
     @cached_property
@@ -177,7 +180,7 @@ def _take(data: Any, picks: Array) -> Array:
     return boxed(data.take(row, axis=0) for row in picks)
 
 
-def _round_if_decimal(grid: Grid, dataset: Any) -> Any:
+def _round_if_decimal(grid: Grid | UnevenGrid, dataset: Any) -> Any:
     decimal = is_numbers(dataset) and np.asarray(dataset).dtype.kind == "f"
     if decimal and isinstance(dataset, list):
         return grid.round(np.array(dataset)).tolist()
@@ -218,10 +221,7 @@ def cross_fit(
     within_limit(n_replicates * len(models) * n, MOST_SIMULATED, "values", "Use fewer replicates.")
     if n_jobs is not None and not (isinstance(n_jobs, int | np.integer) and n_jobs):
         raise InputError(f"n_jobs must be a count of workers, or -1 for all, not {n_jobs!r}.")
-    try:
-        entropy = np.random.default_rng(rng).integers(2**63, size=2).tolist()
-    except (TypeError, ValueError):
-        raise InputError(f"rng must be a seed such as 0, or a Generator, not {rng!r}.") from None
+    entropy = random_generator(rng).integers(2**63, size=2).tolist()
     grid = find_grid(problem.data, rounding)
     simulation = Simulation(problem, _resampling(problem, resample), bool(refit), grid, check)
 

@@ -80,7 +80,17 @@ class Gamma(Positive):
         return rng.standard_gamma(a, size)
 
     def cdf(self, z: Array, a: Array) -> Array:
-        return special.gammainc(a, z)
+        """Up to z = 5 the power series is exact in 32 terms, and quicker than scipy on a batch."""
+        far = z > 5
+        if z.size < 2000 or far.mean() > 0.4:
+            return special.gammainc(a, z)
+        near, series = np.minimum(z, 5), np.zeros(z.shape)
+        for coefficient in (1 / np.cumprod(a + np.arange(33), axis=1)).T[::-1, :, None]:
+            series += coefficient
+            series *= near
+        u = series * np.exp(self.logpdf(near, a))
+        u[far] = special.gammainc(np.broadcast_to(a, z.shape)[far], z[far])
+        return np.minimum(u, 1)
 
     def logpdf(self, z: Array, a: Array) -> Array:
         return (a - 1) * np.log(z) - z - special.gammaln(a)

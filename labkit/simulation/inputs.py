@@ -1,8 +1,7 @@
-"""Check the user's candidates and data, and find the grid that the data were rounded to."""
+"""Check the user's candidates and data."""
 
 from collections.abc import Mapping
 from copy import copy, deepcopy
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -89,56 +88,3 @@ def as_sample(data: Any) -> Array:
     if not 1e-100 < np.abs(x).max() < 1e100:
         raise InputError("The values must be between 1e-100 and 1e100 in size. Change the unit.")
     return x
-
-
-@dataclass(frozen=True)
-class Grid:
-    """The values origin + k step, to which the data were rounded."""
-
-    step: float
-    origin: float
-    positive: bool  # the data hold no zero, as when any duration counts as at least one day
-
-    def round(self, x: Any) -> Any:
-        """Record simulated values as the observed ones were recorded."""
-        rounded = self.origin + self.step * np.round((x - self.origin) / self.step)
-        if self.positive and self.origin == 0:
-            return rounded + self.step * ((x > 0) & (rounded == 0))
-        return rounded
-
-
-def find_grid(data: Any, rounding: Any) -> Grid | None:
-    """The data's grid, or the one with the step given; None for unrounded or opaque data."""
-    automatic = isinstance(rounding, str) and rounding == "auto"
-    given = isinstance(rounding, int | float | np.number) and not isinstance(rounding, bool)
-    if not (automatic or rounding is None or (given and 0 < rounding < np.inf)):
-        raise InputError(f"rounding must be 'auto', None or a positive step, not {rounding!r}.")
-    if rounding is None or not is_numbers(data):
-        return None
-    x = np.sort(np.asarray(data, dtype=float), axis=None)
-    step = _step(x) if automatic else float(rounding)
-    if step is None:
-        return None
-    steps_from_zero = x[np.abs(x).argmin()] / step
-    offset = steps_from_zero - round(steps_from_zero)
-    return Grid(step, step * offset if automatic and abs(offset) > 1e-3 else 0.0, x[0] > 0)
-
-
-def is_numbers(data: Any) -> bool:
-    """Whether the data are a plain array, Series or list of finite numbers."""
-    if isinstance(data, list) and all(isinstance(value, int | float) for value in data):
-        data = np.array(data)
-    plain = isinstance(data, np.ndarray | pd.Series) and isinstance(data.dtype, np.dtype)
-    return plain and data.dtype.kind in "iuf" and data.size > 1 and bool(np.isfinite(data).all())
-
-
-def _step(x: Array) -> float | None:
-    gaps = np.diff(x)
-    gaps = gaps[gaps > 1e-14 * np.abs(x).max()]
-    # Without ties, rounding does no harm. With them, the step divides the smallest gap.
-    if 2 <= len(gaps) < len(x) - 1:
-        for parts in range(1, 11):
-            steps = gaps / gaps.min() * parts
-            if np.abs(steps - steps.round()).max() < 1e-3:
-                return float(gaps.sum() / steps.round().sum())
-    return 1.0 if (x == x.round()).all() and np.abs(x).max() < 2**53 else None

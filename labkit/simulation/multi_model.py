@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labkit.errors import InputError
+from labkit.errors import InputError, whole_number
 from labkit.simulation.candidates import Model
 from labkit.simulation.draws import Draws, own_p, upper_tail
 from labkit.simulation.engine import Problem, cross_fit
 from labkit.simulation.result import Mimicry
 from labkit.simulation.statistics import as_statistic
+
+FEWEST_REPLICATES = 20  # with fewer, no p-value is below 0.05, so every model would be adequate
 
 
 def mimicry(
@@ -43,9 +45,9 @@ def mimicry(
         "laplace", "logistic", "t", "poisson", "negbinom" or "kde"; a scipy.stats family or its
         name; an `lm` model; a `Distribution`, `Regression`, `ARIMA` or `Candidate`.
     statistic : str or callable, optional
-        A name (see `gof`); by default "energy" for distributions and "nll" for regressions and
-        series. Or ``f(data, fitted)``, giving a number (lower is better) or a vector; or
-        ``f(data)``, giving summaries that need no fit. A dict names its values.
+        A name (see `gof`); by default "energy" for distributions and "nll" if there is a
+        regression, a series or "kde". Or ``f(data, fitted)``, giving a number (lower is better) or
+        a vector; or ``f(data)``, giving summaries that need no fit. A dict names its values.
     n_replicates : int
         Datasets to simulate from each model.
     resample : {"auto", "cases", "residuals", "parametric", "none"}
@@ -86,7 +88,7 @@ def mimicry(
     name, kind = problem.statistic.name, problem.statistic.kind
     draws = cross_fit(
         problem,
-        n_replicates=n_replicates,
+        n_replicates=whole_number(n_replicates, "n_replicates", FEWEST_REPLICATES),
         resample=resample,
         refit=refit,
         check=kind == "likelihood",

@@ -120,7 +120,7 @@ def williams(
     b: Any,
     *,
     n_replicates: int = 999,
-    refit: bool = False,
+    refit: bool = True,
     rounding: Any = "auto",
     rng: Any = None,
     n_jobs: int | None = None,
@@ -136,8 +136,9 @@ def williams(
     a, b
         Two candidates, nested or not.
     refit : bool
-        Whether to fit both models again to each simulation. By default the parameters stay
-        those fitted to the data, as the mimicry paper describes the test.
+        Whether to fit both models again to each simulation, as they were fitted to the data.
+        False keeps the data's parameters, as the mimicry paper describes the test. That rejects
+        a true model too often when its rival is more flexible.
     data, n_replicates, rounding, rng, n_jobs
         As for `mimicry`.
 

@@ -11,27 +11,12 @@ from numpy import ndarray as Array
 
 from labkit.display import Report, Table
 from labkit.errors import InputError, choose, listing
-from labkit.simulation.classifiers import CLASSIFIERS, spread, whitening
+from labkit.simulation.classifiers import CLASSIFIERS, principal_axes, whitening
 from labkit.simulation.draws import ALPHA, Draws
 from labkit.simulation.pairwise import Pairwise
 
 CONVINCING = 0.9
 FOLDS = 10
-
-
-class Shares(Table):
-    """A table whose columns, from `start` on, are probabilities and print to three decimals."""
-
-    _metadata = ["note", "start"]
-
-    def __init__(self, *args: Any, start: int = 0, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.start = start
-
-    def _shown(self) -> tuple[pd.DataFrame, str]:
-        cells, note = super()._shown()
-        shares = self.iloc[:, self.start :].map(lambda p: "" if pd.isna(p) else f"{p:.3f}")
-        return pd.concat([cells.iloc[:, : self.start], shares], axis=1), note
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,8 +84,7 @@ class Mimicry(Report):
 
     def classifiers(self, *, log: bool | None = None) -> Table:
         """The probabilities by all four classifiers, side by side."""
-        table = pd.DataFrame({method: self.classify(method, log=log) for method in CLASSIFIERS})
-        return Shares(table)
+        return Table({method: self.classify(method, log=log) for method in CLASSIFIERS})
 
     @cached_property
     def probability(self) -> pd.Series:
@@ -168,7 +152,7 @@ class Mimicry(Report):
             picks[test] = winners / winners.sum(axis=1, keepdims=True)
         rows, columns = pd.Index(names, name="generator"), pd.Index(names, name="picked")
         counts = pd.DataFrame(picks.sum(axis=1), rows, columns)
-        return Shares(counts.div(counts.sum(axis=1), axis=0))
+        return Table(counts.div(counts.sum(axis=1), axis=0))
 
     def pairwise(self, a: str | None = None, b: str | None = None) -> Pairwise:
         """Pairwise model mimicry: the distributions of a's statistic minus b's, under each.
@@ -191,8 +175,7 @@ class Mimicry(Report):
         """Principal components of all the simulated statistics, each column standardised."""
         values, observed = self.features(log)
         points = values[self.draws.kept]
-        centre, sd = points.mean(axis=0), spread(points)
-        _, lengths, axes = np.linalg.svd((points - centre) / sd, full_matrices=False)
+        centre, sd, lengths, axes = principal_axes(points)
         # A component's sign is arbitrary, so fix it: its first clear loading is positive.
         axes *= np.sign(np.take_along_axis(axes, (np.abs(axes) > 1e-6).argmax(1)[:, None], 1))
         names = [f"PC{i + 1}" for i in range(len(axes))]
@@ -218,8 +201,7 @@ class Mimicry(Report):
         else:
             adequate = listing(self.adequacy.index[self.adequacy > ALPHA])
             note = f"Ambiguous: {best!r} is the nearest but does not fit; {adequate} may."
-        table = pd.concat(columns, axis=1)
-        return Shares(table, note=note + self.draws.remarks(), start=int(self.by_model))
+        return Table(pd.concat(columns, axis=1), note=note + self.draws.remarks())
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the differences between the two leading models; for summaries, `plot_pca`."""
@@ -249,9 +231,9 @@ class Mimicry(Report):
         """The simulated statistics by generator and replicate, and the observed ones as a row."""
         values = np.where(self.draws.kept[..., None], self.draws.values, 1.0)
         observed, logged = self.observed.to_numpy(copy=True)[None], self.logged(log)
-        return np.log(values, out=values, where=logged), np.log(
-            observed, out=observed, where=logged
-        )
+        for array in values, observed:
+            np.log(array, out=array, where=logged)
+        return values, observed
 
     def _whitened(self, log: bool | None) -> tuple[Array, Array]:
         values, observed = self.features(log)

@@ -10,11 +10,10 @@ from numpy import ndarray as Array
 
 from labkit.errors import within_limit
 from labkit.simulation.family import Family
-from labkit.simulation.kernel import MOST_POINTS
 from labkit.simulation.solvers import row_mean
 
 EXTREME_TAIL = 0.025
-MOST_COUNTS = 1_000_000
+MOST_COUNTS, MOST_VECTORS = 1_000_000, 5_000
 
 
 @dataclass
@@ -151,7 +150,7 @@ class VectorScores(Scores):
     def energy(self) -> Array:
         """The energy test of multivariate normality, standardised as R's ``energy::mvnorm.e``."""
         n, p = self.white.shape[1:]
-        within_limit(n, MOST_POINTS, "rows for multivariate energy", "Use statistic='ad'.")
+        within_limit(n, MOST_VECTORS, "rows for multivariate energy", "Use statistic='ad'.")
         shrink = (n - 1) / n
         typical = np.sqrt(2) * scipy.special.poch(p / 2, 0.5)  # E|Z|
         to_normal = typical * scipy.special.hyp1f1(-0.5, p / 2, -shrink * self.z / 2)

@@ -12,7 +12,7 @@ from numpy import ndarray as Array
 
 from labkit.errors import InputError, choose
 from labkit.simulation.candidates import Model, Parametric
-from labkit.simulation.family import ScipyLaw
+from labkit.simulation.scipy_families import ScipyLaw
 from labkit.simulation.scores import CountScores, Scores
 
 # A distance is large when the model is wrong. A likelihood is not: it ranks models, but says
@@ -67,7 +67,7 @@ def _named(name: str, model: Model, batch: Array, params: Array) -> Array:
         )
     values = []
     for data, frozen in zip(batch, params, strict=True):
-        family, z = ScipyLaw(frozen), np.asarray(data, dtype=float)[None]
+        family, z = ScipyLaw(frozen), np.asarray(data, dtype=float).reshape(1, -1)
         kind = CountScores if family.discrete else Scores
         values.append(getattr(kind(z, family, (), np.ones((1, 1)), None), name)())
     return np.concatenate(values)

@@ -11,7 +11,7 @@ from scipy import optimize, stats
 
 import labkit as lk
 from labkit.simulation import engine
-from labkit.simulation.inputs import find_grid
+from labkit.simulation.rounding import find_grid
 
 X = np.random.default_rng(1).exponential(size=60)
 PAIR = ["exponential", "lognormal"]
@@ -134,6 +134,21 @@ def test_rounding_does_not_reject_the_truth():
     assert rejections(samples, "normal", rounding=None) == 40
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        lambda z: np.log(np.exp(2 + 0.3 * z).round()),
+        lambda z: (2.54 * (66 + 3 * z).round()).round(1),
+        lambda z: np.append((66 + 3 * z).round(), 65.5),
+    ],
+    ids=["logged", "inches to centimetres", "a stray half"],
+)
+def test_an_uneven_grid_keeps_the_truth_and_rejects_a_wrong_model(record):
+    rng = np.random.default_rng(0)
+    assert rejections(map(record, rng.normal(size=(40, 200))), "normal") <= 6
+    assert rejections(map(record, rng.exponential(size=(20, 200))), "normal") >= 18
+
+
 def test_counts_do_not_reject_the_truth():
     assert rejections(np.random.default_rng(0).poisson(3, (40, 100)), "poisson") <= 6
 
@@ -231,3 +246,14 @@ def test_graphs_need_no_likelihood_and_are_not_resampled(statistic):
     r = lk.mimicry(nx.barabasi_albert_graph(80, 2, 0), models, **options)
     assert (r.best, r.verdict, r.draws.resample) == ("attachment", "selected", "none")
     assert lk.mimicry(nx.les_miserables_graph(), models, **options).verdict == "none fits"
+
+
+def test_a_simulator_may_change_its_data_in_place():
+    def jitter(_, table, rng):
+        table["y"] += rng.normal(size=len(table))
+        return table
+
+    model, table = lk.Candidate("jitter", fit=len, simulate=jitter), pd.DataFrame({"y": [0.0, 0]})
+    test = lk.gof_test(table, model, statistic=lambda t: t.y[0], n_replicates=200, rng=0)
+    assert test.simulated.is_unique
+    assert test.simulated.std() == pytest.approx(1, abs=0.2)

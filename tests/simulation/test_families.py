@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import labkit as lk
 from labkit.simulation.candidates import Distribution
+from labkit.simulation.families import Gamma
 from labkit.simulation.kernel import bandwidth
 
 V = [0.1, 0.3, 0.4, 0.9, 1.3, 2, 4.1]
@@ -133,6 +134,11 @@ def test_kernel_density_matches_scipy(scale):
     assert lk.gof(x * scale, "kde") / scale == pytest.approx(energy_by_quadrature(x, cdf))
 
 
+def test_the_gamma_series_is_scipys_distribution_function():
+    a, z = np.geomspace(1e-3, 300, 40)[:, None], np.tile(np.geomspace(1e-12, 60, 500), (40, 1))
+    assert Gamma().cdf(z, a) == pytest.approx(special.gammainc(a, z), rel=1e-12, abs=1e-290)
+
+
 def test_bandwidth_is_rs():
     loss = [42, 37, 37, 28, 18, 18, 19, 20, 15, 14, 14, 13, 11, 12, 8, 7, 8, 8, 9, 15, 15]
     assert bandwidth(np.array([loss])).item() == pytest.approx(2.92269730507457)  # bw.nrd0
@@ -216,3 +222,38 @@ def test_anderson_darling_stays_finite_far_in_a_tail():
 def test_energy_refuses_tails_that_are_too_heavy():
     with pytest.raises(lk.InputError, match="tails are too heavy"):
         lk.gof(V, Distribution("fisk", c=0.4))
+
+
+@pytest.mark.parametrize("shape", [1, 30])
+def test_a_large_kernel_density_on_its_lattice_is_the_sum_over_all_points(shape):
+    x = np.append(np.random.default_rng(0).gamma(shape, size=400), 500)
+    model, h = Distribution("kde"), bandwidth(x[None]).item()
+    params = model.fit_batch(x[None])
+    elsewhere = np.linspace(-20, 600, 2000)
+    scores, gaps = model.scores(elsewhere[None], params), (elsewhere[:, None] - x) / h
+    assert scores.u[0] == pytest.approx(stats.norm.cdf(gaps).mean(axis=1), abs=1e-11)
+    density = special.logsumexp(stats.norm.logpdf(gaps), axis=1) - np.log(len(x) * h)
+    assert scores.nll().item() == pytest.approx(-density.sum(), rel=1e-12)
+    apart = np.abs(x[:, None] - x)
+    to_kernel, between = (stats.foldnorm.mean(apart / s, 0, s) for s in (h, np.sqrt(2) * h))
+    energy = len(x) * (2 * to_kernel - between - apart).mean()
+    assert lk.gof(x, "kde") == pytest.approx(energy, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "held"),
+    [
+        ("genextreme", (0.2,), {}),
+        ("genpareto", (-0.3,), {"floc": 0}),
+        ("beta", (2, 5), {"floc": 0, "fscale": 1}),
+        ("skewnorm", (4,), {}),
+        ("cauchy", (), {}),
+        ("uniform", (), {}),
+    ],
+)
+def test_rows_that_climb_from_anothers_fit_reach_scipys_likelihood(name, shapes, held):
+    law, model = getattr(stats, name), Distribution(name)
+    batch = law.rvs(*shapes, size=(12, 80), random_state=np.random.default_rng(0))
+    with np.errstate(all="ignore"):
+        ours = model.scores(batch, model.fit_batch(batch)).nll()
+    assert (ours <= [law.nnlf(law.fit(x, **held), x) + 1e-5 for x in batch]).all()

@@ -78,6 +78,8 @@ def test_the_callers_data_and_candidates_are_not_changed():
         (V, {"rounding": -1}, "positive step"),
         (V, {"n_replicates": 2.5}, "whole number"),
         (V, {"n_jobs": 0}, "n_jobs"),
+        (V, {"n_replicates": 19}, "at least 20"),
+        ([1, np.nan], {"models": {"a": OWN, "b": OWN}, "statistic": "ks"}, "missing"),
         (V, {"rng": "seed"}, "rng must be"),
     ],
 )
@@ -112,7 +114,7 @@ x = np.random.default_rng(0).exponential(size=100_000)
 for job in [
     lambda: lk.gof_test(x[:9], "gamma", n_replicates=10**12),
     lambda: lk.gof_test(x, "gamma", n_replicates=10**6),
-    lambda: lk.gof(x, "kde"),
+    lambda: lk.gof(np.tile(x, 2), "kde"),
     lambda: lk.gof([0, 1, 10**12], "poisson"),
     lambda: lk.ARIMA(10**9),
 ]:
@@ -120,7 +122,7 @@ for job in [
         job()
     except lk.InputError as error:
         print("limit" in str(error))
-print(lk.mimicry(x, ["exponential", "lognormal"], n_replicates=10, rng=0).best)
+print(lk.mimicry(x, ["exponential", "lognormal"], n_replicates=20, rng=0).best)
 """
     for name in "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS":  # each thread reserves address space
         monkeypatch.setenv(name, "1")
@@ -143,7 +145,7 @@ candidates = st.sampled_from([*FAMILIES, lk.ARIMA(1), lk.ARIMA(0, 1, 1)])
 @given(values, candidates, candidates, st.sampled_from(list(KINDS)))
 def test_any_input_gives_probabilities_or_a_message_of_ours(data, a, b, statistic):
     try:
-        r = lk.mimicry(data, {"a": a, "b": b}, statistic=statistic, n_replicates=12, rng=0)
+        r = lk.mimicry(data, {"a": a, "b": b}, statistic=statistic, n_replicates=20, rng=0)
     except lk.InputError:
         return
     assert r.classifiers().sum().tolist() == pytest.approx([1] * 4)

@@ -8,6 +8,7 @@ import statsmodels.formula.api as smf
 from scipy import optimize, signal, stats
 
 import labkit as lk
+from labkit.simulation.solvers import recursion
 
 # R's datasets::lh: luteinizing hormone in 48 blood samples.
 LH = np.array([
@@ -161,3 +162,11 @@ def test_unemployment_needs_differencing_in_any_unit():
     assert a.best == "ARIMA(1,1,0)"
     assert a.adequacy["ARIMA(1,0,0)"] < 0.05
     pd.testing.assert_frame_equal(a.summary().iloc[:, 1:], b.summary().iloc[:, 1:])
+
+
+def test_each_row_of_a_recursion_is_its_own_filter():
+    rng = np.random.default_rng(0)
+    inputs, lags = rng.normal(size=(4, 30, 2)), rng.uniform(-0.5, 0.5, (4, 3))
+    inputs[0] = np.nan
+    expected = [signal.lfilter([1], [1, *a], x, axis=0) for x, a in zip(inputs, lags, strict=True)]
+    assert recursion(inputs, lags) == pytest.approx(np.array(expected), nan_ok=True)

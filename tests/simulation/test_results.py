@@ -147,3 +147,19 @@ def test_simulated_cox_matches_the_asymptotic_mean_and_variance():
     v = np.log(x).var()
     assert row.expected == pytest.approx(3000 * (v + 1 - np.log(2 * np.pi * v)) / 2, abs=2)
     assert row.se == pytest.approx(np.sqrt(3000 * (np.expm1(v) - v - v**2 / 2)), rel=0.1)
+
+
+def test_williams_keeps_a_true_model_against_a_flexible_rival():
+    def rejections(**options):
+        tests = (
+            lk.williams(x, "normal", "kde", n_replicates=59, rng=0, **options) for x in samples
+        )
+        return sum(test.p["normal"] <= 0.05 for test in tests)
+
+    samples = np.random.default_rng(0).normal(size=(40, 60))
+    assert rejections() <= 6 < rejections(refit=False)
+
+
+def test_shares_print_with_four_decimals(r):
+    for table in r.classifiers(), r.confusion(), r.summary():
+        assert f"{table.iloc[1, -1]:.4f}\n" in repr(table)
