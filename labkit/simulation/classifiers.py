@@ -32,15 +32,6 @@ def whitening(points: Array) -> Callable[[Array], Array]:
     return lambda x: (x - centre) @ (turn / sd[:, None]) if varies.any() else np.zeros((len(x), 1))
 
 
-def _log_normal(points: Array, means: Array, covariance: Array) -> Array:
-    """The log density at each point (row) of the normal with each mean (column)."""
-    root = np.linalg.cholesky(covariance + RIDGE * np.eye(len(covariance)))
-    turn = np.linalg.inv(root).T
-    x, centres = points @ turn, means @ turn
-    squares = (x**2).sum(axis=1)[:, None] - 2 * x @ centres.T + (centres**2).sum(axis=1)
-    return -squares / 2 - np.log(root.diagonal()).sum()
-
-
 def within_covariance(clouds: list[Array]) -> Array:
     """The covariance about each cloud's own mean, pooled."""
     squares = [len(cloud) * np.cov(np.asfortranarray(cloud).T, ddof=0) for cloud in clouds]
@@ -50,7 +41,10 @@ def within_covariance(clouds: list[Array]) -> Array:
 def lda(clouds: list[Array], points: Array) -> Array:
     """Every cloud is normal, and all have one covariance."""
     means = np.array([cloud.mean(axis=0) for cloud in clouds])
-    return _log_normal(points, means, within_covariance(clouds))
+    root = np.linalg.cholesky(within_covariance(clouds) + RIDGE * np.eye(means.shape[1]))
+    turn = np.linalg.inv(root).T
+    squares = (((points @ turn)[:, None] - means @ turn) ** 2).sum(axis=2)
+    return -squares / 2 - np.log(root.diagonal()).sum()
 
 
 def qda(clouds: list[Array], points: Array) -> Array:
@@ -59,22 +53,31 @@ def qda(clouds: list[Array], points: Array) -> Array:
 
 
 def mda(clouds: list[Array], points: Array) -> Array:
-    """Every cloud is a mixture of three normals, and all have one covariance. Fitted by EM."""
-    memberships = []
-    for cloud in clouds:  # start from equal slices across the cloud's longest axis
-        longest = np.linalg.eigh(within_covariance([cloud])).eigenvectors[:, -1]
-        ranks = (cloud @ longest).argsort().argsort()
-        memberships.append(np.eye(SUBCLASSES)[ranks * SUBCLASSES // len(cloud)])
-    total = sum(map(len, clouds))
+    """Every cloud is a mixture of three normals, each with a covariance of its own."""
+    return np.column_stack([_log_mixture(cloud.T.copy(), points.T) for cloud in clouds])
+
+
+def _log_mixture(cloud: Array, points: Array) -> Array:
+    """Fit the mixture by EM, and return its log density at the points. Points are columns here."""
+    overall, size = within_covariance([cloud.T]), cloud.shape[1]
+
+    def log_joint(x: Array) -> Array:
+        roots = np.linalg.cholesky(covariances + RIDGE * np.eye(len(x)))
+        squares = ((np.linalg.inv(roots) @ (x - means)) ** 2).sum(axis=1)
+        log_det = np.log(roots.diagonal(0, 1, 2)).sum(axis=1, keepdims=True)
+        return np.log(counts[:, 0] / size) - log_det - squares / 2
+
+    # Start from equal slices across the cloud's longest axis.
+    ranks = (np.linalg.eigh(overall).eigenvectors[:, -1] @ cloud).argsort().argsort()
+    membership = 1.0 * (ranks * SUBCLASSES // size == np.arange(SUBCLASSES)[:, None])
     for _ in range(EM_STEPS):
-        sizes = [member.sum(axis=0) + 1e-12 for member in memberships]
-        means = [m.T @ c / s[:, None] for m, c, s in zip(memberships, clouds, sizes, strict=True)]
-        mixtures = list(zip(clouds, means, sizes, strict=True))
-        covariance = np.sum([c.T @ c - m.T * s @ m for c, m, s in mixtures], axis=0) / total
-        joint = [_log_normal(c, mean, covariance) + np.log(size) for c, mean, size in mixtures]
-        memberships = [scipy.special.softmax(logs, axis=1) for logs in joint]
-    parts = [_log_normal(points, m, covariance) + np.log(s / len(c)) for c, m, s in mixtures]
-    return np.logaddexp.reduce(parts, axis=2).T
+        counts = membership.sum(axis=1)[:, None, None] + 1e-12
+        means = (membership @ cloud.T)[..., None] / counts
+        scatter = (membership[:, None] * (cloud - means)) @ (cloud - means).mT
+        # One extra point's worth of the whole cloud's spread stops a normal from collapsing.
+        covariances = (scatter + overall) / (counts + 1)
+        membership = scipy.special.softmax(log_joint(cloud), axis=0)
+    return np.logaddexp.reduce(log_joint(points))
 
 
 def knn(clouds: list[Array], points: Array) -> Array:

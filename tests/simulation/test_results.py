@@ -49,8 +49,9 @@ def test_the_papers_figures_lie_within_their_spread():
     results = [lk.mimicry(x, PAPER, n_replicates=200, rng=i) for i, x in enumerate(samples)]
     lda = [r.classify("lda", log=False)["exponential"] for r in results]
     qda = [r.classify("qda", log=False)["exponential"] for r in results]
+    mda = [r.classify("mda", log=False)["exponential"] for r in results]
     two_components = [r.pca(log=False).explained.iloc[:2].sum() for r in results]
-    for values, published in (lda, 0.665), (qda, 0.998), (two_components, 0.843):
+    for values, published in (lda, 0.665), (qda, 0.998), (mda, 0.997), (two_components, 0.843):
         assert np.quantile(values, 0.1) < published < np.quantile(values, 0.9)
 
 
