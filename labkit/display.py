@@ -26,7 +26,10 @@ class Table(pd.DataFrame):
 
     def head(self, n: int = 5) -> Self:
         """The first rows, still printing rounded. Other methods give a plain DataFrame."""
-        return type(self)(super().head(n), note=self.note)
+        top = type(self)(super().head(n))
+        for name in vars(self).keys() & self._metadata:
+            setattr(top, name, getattr(self, name))
+        return top
 
     def __repr__(self) -> str:
         rounded, note = self._shown()

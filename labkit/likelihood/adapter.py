@@ -11,8 +11,9 @@ from labkit.errors import InputError
 from labkit.likelihood.design import Design
 from labkit.likelihood.fit import Fit, OpaqueFit, RegressionFit
 from labkit.likelihood.formula import Formula, column_variable, parse
-from labkit.likelihood.glm import COUNT_FAMILIES, GeneralisedModel
-from labkit.likelihood.least_squares import spans
+from labkit.likelihood.glm import GeneralisedModel
+from labkit.likelihood.irls import COUNT_FAMILIES
+from labkit.likelihood.least_squares import rank, spans
 from labkit.likelihood.linear import LinearModel
 from labkit.likelihood.sample import Sample, read_sample
 
@@ -44,14 +45,7 @@ def as_fit(result: Any) -> Fit:
     if name in ("ARIMA", "SARIMAX", "AutoReg"):
         return _time_series(result)
     if name == "MixedLM":
-        return OpaqueFit(
-            _label(model),
-            _sample(model),
-            float(result.llf),
-            len(result.params) + 1,
-            "mixed model",
-            reml_design=model.exog if model.reml else None,
-        )
+        return _mixed(result)
     raise InputError(
         f"labkit does not know how R would count the likelihood of a {name} model. It takes "
         "OLS, WLS, GLM, discrete, ARIMA, AutoReg and MixedLM results."
@@ -63,11 +57,10 @@ def _glm(result: Any) -> Fit:
     is_count = family in COUNT_FAMILIES
     if not is_count and family not in ("Gaussian", "Gamma", "InverseGaussian"):
         raise InputError(f"R has no likelihood for the {family} family. Choose another family.")
-    if not is_count and (np.any(model.freq_weights != 1) or isinstance(model.scaletype, float)):
-        raise InputError(
-            f"R's {family} GLM has neither freq_weights nor a fixed scale. Repeat the rows "
-            "instead of weighting them, and let the scale be estimated."
-        )
+    if isinstance(model.scaletype, float) and not (is_count and model.scaletype == 1):
+        raise InputError("R's GLMs have no fixed scale. Let the scale be estimated.")
+    if not is_count and np.any(model.freq_weights != 1):
+        raise InputError(f"R's {family} GLM has no freq_weights. Repeat the rows instead.")
     weights = model.freq_weights * model.var_weights * model.n_trials
     if family == "Gaussian" and type(model.family.link).__name__.lower() == "identity":
         return _regression(result, weights)
@@ -112,22 +105,36 @@ def _regression(result: Any, weights: Any, family: Any = None, **options: Any) -
 
 
 def _other_discrete(result: Any) -> Fit:
-    model = result.model
-    # Offsets and inflation terms are part of the model, so nesting must be judged on them too.
-    spaces = [model.exog, getattr(model, "exog_infl", None)]
+    model, name, params = result.model, type(result.model).__name__, np.ravel(result.params, "F")
     variant = [getattr(model, a, "") for a in ("loglike_method", "inflation", "parameterization")]
-    variant += [getattr(getattr(model, "distr", ""), "name", "")]
-    params = np.ravel(result.params, "F")
+    variant.append(getattr(getattr(model, "distr", ""), "name", ""))
+    spaces = [model.exog, *([model.exog_infl] if hasattr(model, "exog_infl") else [])]
+    if name == "OrderedModel":  # its thresholds do the work of an intercept
+        spaces = [np.column_stack([np.ones(len(model.endog)), model.exog])]
+    equations = model.J - 1 if name == "MNLogit" else 1
     return OpaqueFit(
         _label(model),
         _sample(model),
-        float(result.llf),
-        len(params),
-        " ".join([type(model).__name__, *(str(v) for v in variant if v), "model"]),
+        _maximised_loglik(result),
+        len(params) - equations * sum(X.shape[1] - rank(X) for X in spaces),
+        " ".join([name, *(str(v) for v in variant if v), "model"]),
         is_discrete=True,
         pointwise_loglik=model.loglikeobs(params).reshape(len(model.endog), -1).sum(axis=1),
-        column_spaces=tuple(space for space in spaces if space is not None),
+        column_spaces=tuple(spaces),
         offset=_offset(model),
+    )
+
+
+def _mixed(result: Any) -> Fit:
+    model, free = result.model, result.freepat
+    estimated = len(result.params) if free is None else free.get_packed(False, True).sum()
+    return OpaqueFit(
+        _label(model),
+        _sample(model),
+        _maximised_loglik(result),
+        int(estimated) + 1,
+        "mixed model",
+        reml_design=model.exog if model.reml else None,
     )
 
 
@@ -141,12 +148,28 @@ def _time_series(result: Any) -> Fit:
         label = f"ARIMA{model.order}{model.seasonal_order if model.seasonal_periods else ''}"
         series, counted = np.ravel(model.orig_endog), int(result.nobs_effective)
         n_params = len(result.params) - len(result.fixed_params) + model.concentrate_scale
-    times = np.arange(len(series) - counted, len(series))
-    times = times[~np.isnan(series[times])]
-    sample = Sample(series[times, None], (str(model.endog_names),), pd.Index(times))
+        if not hasattr(result, "mle_retvals"):
+            raise _not_maximum_likelihood(label)
+    labels = pd.RangeIndex(len(series)) if model.data.row_labels is None else model.data.row_labels
+    observed = ~np.isnan(series[-counted:])
+    y, rows = series[-counted:][observed, None], labels[-counted:][observed]
     return OpaqueFit(
-        label, sample, float(result.llf), n_params, "time-series model", differencing=differencing
+        label,
+        Sample(y, (str(model.endog_names),), rows),
+        _maximised_loglik(result),
+        n_params,
+        "time-series model",
+        differencing=differencing,
     )
+
+
+def _maximised_loglik(result: Any) -> float:
+    report = getattr(result, "mle_retvals", None) or {}
+    converged = report.get("converged", getattr(result, "converged", True))
+    # Flag 2 says that the optimiser could find no step uphill, which is usual at the top.
+    if not (np.isfinite(result.llf) and (converged or report.get("warnflag") == 2)):
+        raise _not_maximum_likelihood(type(result.model).__name__)
+    return float(result.llf)
 
 
 def _sample(model: Any, weights: Any = None) -> Sample:
@@ -187,10 +210,20 @@ def _design_from_formula(model: Any, sample: Sample, X: np.ndarray) -> Design | 
     try:
         formula = replace(parse(f"`~` ~ {right}", tuple(sample.data.columns)), responses=())
         _, design = read_sample(formula, sample.data, sample.used, trust_labels=True)
-        same = design.n == len(X) and spans(design.X, X) and spans(X, design.X)
+        if not (design.n == len(X) and spans(design.X, X) and spans(X, design.X)):
+            return None
     except InputError:
         return None
-    return design if same else None
+    # statsmodels keeps the caller's own table, in which a column may since have been rescaled.
+    theirs = {_plain(name): column for name, column in zip(model.exog_names, X.T, strict=False)}
+    for name, column in zip(map(_plain, design.names), design.X.T, strict=True):
+        if np.abs(theirs.get(name, column) - column).max() > 1e-6 * np.abs(column).max():
+            return None
+    return design
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"np\.|\s", "", name).replace("**", "^")
 
 
 def _design_from_matrix(names: list[str], X: np.ndarray) -> Design:
@@ -220,5 +253,5 @@ def _label(model: Any) -> str:
 def _not_maximum_likelihood(name: str) -> InputError:
     return InputError(
         f"{name!r} is not at its maximum likelihood: it is penalised, constrained or did not "
-        "converge. Refit it with a plain .fit(), with a larger maxiter if need be."
+        "converge. Refit it with a plain .fit(); if need be, raise maxiter or try another method."
     )

@@ -86,6 +86,7 @@ def _choose_test(model: RegressionFit, test: str | None) -> str:
     else:
         valid = ["chisq"] if np.isinf(model.dispersion_df) else ["f", "chisq"]
     typed = valid[0] if test is None else str(test).lower().removesuffix("-lawley")
+    typed = "chisq" if typed == "lrt" else typed
     return choose(typed, valid, "test for this model called")
 
 

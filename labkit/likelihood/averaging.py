@@ -10,7 +10,7 @@ import pandas as pd
 from labkit.display import Report, Table
 from labkit.errors import InputError
 from labkit.likelihood.comparable import Models, comparable, regressions
-from labkit.likelihood.criteria import compare
+from labkit.likelihood.criteria import Ranking, compare
 from labkit.likelihood.fit import RegressionFit, coefficient_table, critical_value
 from labkit.likelihood.least_squares import rank
 
@@ -41,6 +41,8 @@ def average(models: Models, *, criterion: str = "aic", conditional: bool = False
     3.7017 1.5732 1415.718
     """
     fits = regressions(comparable(models), "average")
+    if isinstance(models, Ranking) and str(criterion).lower() not in models:
+        raise InputError(f"The table was ranked by {models.columns[2]!r}. Pass that as criterion.")
     kinds = sorted({fit.kind for fit in fits.values()})
     if len(kinds) > 1:
         raise InputError(
@@ -49,7 +51,9 @@ def average(models: Models, *, criterion: str = "aic", conditional: bool = False
         )
     weights = compare(fits, criterion=criterion)["weight"]
     names, columns, estimates, errors = _line_up(fits)
-    return Average(fits, weights[list(fits)], conditional, names, columns, estimates, errors)
+    return Average(
+        fits, weights.reindex(list(fits)), conditional, names, columns, estimates, errors
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,17 +87,13 @@ class Average(Report):
 
     def predict(self, new: Any = None) -> pd.Series | pd.DataFrame:
         """The weighted mean of the models' predictions, on the scale of the response."""
-        pairs = zip(self.weights, self.models.values(), strict=True)
-        return sum(weight * model.predict(new) for weight, model in pairs)
+        return self._weigh([model.predict(new) for model in self.models.values()])
 
     def predict_se(self, new: Any = None) -> pd.Series | pd.DataFrame:
         """The unconditional standard error of each prediction."""
-        mean = self.predict(new)
-        pairs = zip(self.weights, self.models.values(), strict=True)
-        return (
-            sum(w * (m.predict_se(new) ** 2 + (m.predict(new) - mean) ** 2) for w, m in pairs)
-            ** 0.5
-        )
+        mean, models = self.predict(new).to_numpy(), self.models.values()
+        variances = [m.predict_se(new) ** 2 + (m.predict(new) - mean) ** 2 for m in models]
+        return self._weigh(variances) ** 0.5
 
     @property
     def aic(self) -> float:
@@ -120,6 +120,11 @@ class Average(Report):
     @property
     def _first(self) -> RegressionFit:
         return next(iter(self.models.values()))
+
+    def _weigh(self, by_model: list[Any]) -> pd.Series | pd.DataFrame:
+        """A weighted mean by position, since the models may label the same rows differently."""
+        mean = np.tensordot(self.weights, [values.to_numpy() for values in by_model], 1)
+        return self._first.by_response(mean.reshape(len(mean), -1), by_model[0].index)
 
     def _pool_coefficients(self, widening: Any) -> list[pd.Series | pd.DataFrame]:
         counted = ~np.isnan(self._estimates) | (not self.conditional)

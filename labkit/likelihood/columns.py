@@ -46,7 +46,9 @@ def read_column(frame: pd.DataFrame, name: str, *, as_labels: bool = False) -> C
     if isinstance(series, pd.DataFrame):
         raise InputError(f"Several columns are named {name!r}. Rename all but one.")
     if isinstance(series.dtype, pd.CategoricalDtype):
-        return series.array.copy()
+        if series.dtype.categories.inferred_type != "boolean":
+            return series.array.copy()
+        series = series.astype("boolean")
     kind = types.infer_dtype(series, skipna=True)
     if kind == "boolean":
         return _truth_factor(series.to_numpy(float, na_value=np.nan))
@@ -70,6 +72,11 @@ def read_column(frame: pd.DataFrame, name: str, *, as_labels: bool = False) -> C
 def as_factor(values: Column) -> pd.Categorical:
     """R's `factor`: the levels are the distinct values, in order."""
     return _truth_factor(values) if values.dtype == bool else pd.Categorical(values)
+
+
+def level_name(level: Any) -> str:
+    """A level as R writes it: 3 rather than 3.0."""
+    return f"{level:.15g}" if isinstance(level, float) else str(level)
 
 
 def as_numbers(values: Any, name: str) -> np.ndarray:

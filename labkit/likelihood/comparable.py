@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from labkit.errors import InputError, listing
 from labkit.likelihood.adapter import as_fit
@@ -16,6 +17,8 @@ from labkit.likelihood.sample import Sample
 Models = Mapping[Any, Any] | Iterable[Any]
 OfResponse = Callable[[np.ndarray], np.ndarray]
 
+POISSON = "Poisson model with log link"
+
 # For z = f(y): y in terms of z, and log |dz/dy| in terms of z.
 TRANSFORMS: dict[str, tuple[OfResponse, OfResponse]] = {
     "log": (np.exp, lambda z: -z),
@@ -25,7 +28,8 @@ TRANSFORMS: dict[str, tuple[OfResponse, OfResponse]] = {
     "sqrt": (np.square, lambda z: -np.log(2 * z)),
 }
 # A loose match is safe: a transform is accepted only if undoing it gives the other response.
-TRANSFORMED = re.compile(rf"(?:np\.)?({'|'.join(TRANSFORMS)})\(.+?(?: ?\+ ?(\d+\.?\d*))?\)")
+_ADDED = r"(\d*\.?\d+(?:e-?\d+)?)"
+TRANSFORMED = re.compile(rf"(?:np\.)?({'|'.join(TRANSFORMS)})\((?:{_ADDED}\+)?.+?(?:\+{_ADDED})?\)")
 
 
 def comparable(
@@ -50,8 +54,13 @@ def comparable(
 
 def named(models: Models) -> dict[Any, Fit]:
     """A dict of fits. Models in a list are named by formula, and by kind or number if need be."""
-    if isinstance(models, str) or not isinstance(models, Iterable):
-        raise InputError("Give the models as a list, or as a dict of name to fitted model.")
+    if hasattr(models, "submodel"):
+        models = {name: models.submodel(name) for name in getattr(models, "index", ())}
+    if isinstance(models, str | pd.DataFrame) or not isinstance(models, Iterable):
+        raise InputError(
+            "Give the models as a list, as a dict of name to fitted model, or as the table "
+            "from lk.all_subsets or its .head()."
+        )
     if isinstance(models, Mapping):
         fits = {name: as_fit(model) for name, model in models.items()}
     else:
@@ -101,10 +110,9 @@ def log_jacobians(fits: Mapping[Any, Fit]) -> dict[Any, np.ndarray]:
 
 def is_nested(smaller: Fit, larger: Fit) -> bool:
     """Whether `larger` can match any fit of `smaller`, judged by their columns, not their names."""
-    if (
-        not (smaller.kind == larger.kind or on_boundary(smaller, larger))
-        or not smaller.column_spaces
-    ):
+    generalises = smaller.kind == POISSON and larger.kind.startswith("GeneralizedPoisson")
+    same_kind = smaller.kind == larger.kind or generalises or on_boundary(smaller, larger)
+    if not same_kind or not smaller.column_spaces:
         return False
     inside = [*smaller.column_spaces]
     shift = np.broadcast_to(as_column(smaller.offset - larger.offset), (smaller.n, 1))
@@ -115,9 +123,8 @@ def is_nested(smaller: Fit, larger: Fit) -> bool:
 
 def on_boundary(smaller: Fit, larger: Fit) -> bool:
     """Whether these are a Poisson and a negative binomial, which is a Poisson when alpha is 0."""
-    return smaller.kind == "Poisson model with log link" and getattr(
-        larger, "estimates_alpha", False
-    )
+    other_variance = larger.kind.startswith(("NegativeBinomialP", "NegativeBinomial nb1"))
+    return smaller.kind == POISSON and getattr(larger, "estimates_alpha", other_variance)
 
 
 def nested_pair(fits: Mapping[Any, Fit], first: Any, second: Any) -> tuple[Fit, Fit]:
@@ -159,6 +166,8 @@ def _matching_rows(pair: str, a: Sample, b: Sample, paired: bool) -> np.ndarray 
             and b.rows.is_unique
             and (order := b.rows.get_indexer(a.rows)).min() >= 0
         ):
+            if _close(a.y, b.y) and not _close(a.y, b.y[order]):
+                return slice(None)  # sorted and then numbered afresh
             if paired:
                 raise InputError(
                     f"{pair} have their rows in different orders. Fit both to one table."
@@ -184,7 +193,9 @@ def _check_response(pair: str, a: Sample, b: Sample, order: Any, rescale: bool) 
     if _close(a.y, b.y[order]):
         return
     pair += f" explain different responses ({listing(a.names, 3)} and {listing(b.names, 3)})."
-    if not _close(_untransformed(a)[0], _untransformed(b)[0][order]):
+    (raw_a, slope_a), (raw_b, slope_b) = _untransformed(a), _untransformed(b)
+    # The transform may have been computed in single precision.
+    if not ((slope_a.any() or slope_b.any()) and _close(raw_a, raw_b[order], 1e-6)):
         raise InputError(
             f"{pair} Fit both to the same values. lk.compare can allow for a transform only if it "
             f"is written in the formula and is one of {listing(TRANSFORMS)}."
@@ -219,17 +230,17 @@ def _untransformed(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """The response with known transforms undone, and each row's log-Jacobian."""
     raw, log_jacobian = sample.y.copy(), np.zeros(len(sample.y))
     for j, name in enumerate(sample.names):
-        if match := TRANSFORMED.fullmatch(name):
+        if match := TRANSFORMED.fullmatch(re.sub(r"^I\((.*)\)$", r"\1", name).replace(" ", "")):
             undo, log_slope = TRANSFORMS[match[1]]
             with np.errstate(all="ignore"):
-                raw[:, j] = undo(sample.y[:, j]) - float(match[2] or 0)
+                raw[:, j] = undo(sample.y[:, j]) - float(match[2] or match[3] or 0)
                 log_jacobian += log_slope(sample.y[:, j])
     return raw, log_jacobian
 
 
 def _same_weights(a: Fit, b: Fit) -> bool:
     first, second = (np.ones(a.n) if f.prior_weights is None else f.prior_weights for f in (a, b))
-    return _close(first, second)
+    return _close(first / first.mean(), second / second.mean())
 
 
 def _same_columns(a: np.ndarray, b: np.ndarray) -> bool:
@@ -237,8 +248,8 @@ def _same_columns(a: np.ndarray, b: np.ndarray) -> bool:
     return spans(a, b) and spans(b, a) and abs(volume_a - volume_b) < 1e-8
 
 
-def _close(a: np.ndarray, b: np.ndarray) -> bool:
+def _close(a: np.ndarray, b: np.ndarray, error: float = 1e-12) -> bool:
     """Equal but for rounding error, on each column's own scale."""
     if a.shape != b.shape:
         return False
-    return bool(np.array_equal(a, b) or np.all(np.abs(a - b) <= 1e-12 * np.abs(a).max(axis=0)))
+    return bool(np.array_equal(a, b) or np.all(np.abs(a - b) <= error * np.abs(a).max(axis=0)))

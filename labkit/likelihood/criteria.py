@@ -46,7 +46,7 @@ def bic(model: Any) -> float:
 class Ranking(Table):
     """Models ranked by a criterion. `plot()` draws it."""
 
-    _metadata = ["note", "term_weights"]
+    _metadata = ["note", "term_weights", "submodel"]  # all_subsets sets the last two
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each model's distance from the best, with its weight."""

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from labkit.errors import InputError, listing, within_limit
-from labkit.likelihood.columns import Column, as_frame, as_numbers, read_column
+from labkit.likelihood.columns import Column, as_frame, as_numbers, level_name, read_column
 from labkit.likelihood.formula import MOST_COLUMNS, Formula
 from labkit.likelihood.variables import CONSTANTS, Memory, Variable
 
@@ -87,8 +87,7 @@ class Design:
             value = self.values[variable]
             if not isinstance(value, pd.Categorical):
                 return "" if pick is None or value.shape[1] == 1 else str(pick + 1)
-            name = value.categories[pick]
-            return f"{name:.15g}" if isinstance(name, float) else str(name)
+            return level_name(value.categories[pick])
 
         parts = [tuple((v.label, level(v, pick)) for v, pick in c) for c in self._recipes()]
         return [part or ((INTERCEPT, ""),) for part in parts]

@@ -11,7 +11,7 @@ from scipy import special
 from labkit.display import Report, Table
 from labkit.errors import InputError, listing, share
 from labkit.likelihood.design import Design
-from labkit.likelihood.least_squares import LeastSquares
+from labkit.likelihood.least_squares import LeastSquares, least_squares
 from labkit.likelihood.sample import Sample
 
 
@@ -179,7 +179,10 @@ class RegressionFit(Fit):
         return self.by_response(self.y - self.mean, self.sample.rows)
 
     def predict(self, new: Any = None) -> pd.Series | pd.DataFrame:
-        """The mean response for each row of `new` (by default, for the rows fitted)."""
+        """The mean response for each row of `new` (by default, for the rows fitted).
+
+        It is NaN for an incomplete row, and for one that needs an aliased coefficient.
+        """
         _, linear_predictor, rows = self._linear_predictor(new)
         return self.by_response(self.mean_at(linear_predictor), rows)
 
@@ -216,8 +219,8 @@ class RegressionFit(Fit):
         if self.unread_formula:
             raise InputError(
                 f"labkit cannot rebuild the design of {self.formula!r}, which it needs for "
-                f"{purpose}. Write the formula with R's functions (ns, bs, poly, factor, "
-                "I(x**2)), or compute the columns beforehand."
+                f"{purpose}. If its table has changed since it was fitted, fit it again. Otherwise "
+                "use R's functions (ns, bs, poly, factor, I(x**2)), or compute the columns first."
             )
 
     def by_response(self, values: np.ndarray, index: Any) -> pd.Series | pd.DataFrame:
@@ -226,6 +229,15 @@ class RegressionFit(Fit):
         if len(names) == 1:
             return pd.Series(values[:, 0], index, name=names[0], copy=True)
         return pd.DataFrame(values, index, list(names), copy=True)
+
+    def _is_undetermined(self, X: np.ndarray) -> np.ndarray:
+        """The rows, such as those of an empty cell, that would need an aliased coefficient."""
+        if self.rank == X.shape[1]:
+            return np.zeros(len(X), bool)
+        aliased = np.delete(self.X, self.kept, axis=1)
+        implied = X[:, self.kept] @ least_squares(self.X[:, self.kept], aliased).coef
+        gap = np.abs(np.delete(X, self.kept, axis=1) - implied)
+        return np.any(gap > 1e-5 * (np.abs(implied) + np.abs(aliased).max(axis=0)), axis=1)
 
     def _by_coefficient(self, estimated: np.ndarray) -> pd.Series | pd.DataFrame:
         values = np.full(self.solution.coef.shape, np.nan)
@@ -242,6 +254,7 @@ class RegressionFit(Fit):
                     "rows. Predict with the statsmodels result itself, passing the new offset."
                 )
             X, offset, rows = self.design.for_new_data(new)
+            X[self._is_undetermined(X)] = np.nan
         return X, X @ self.solution.coef + as_column(offset), rows
 
 

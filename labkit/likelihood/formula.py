@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from labkit.errors import InputError, choose, within_limit
@@ -20,8 +20,8 @@ _PUNCTUATION = r"""\s`"'()\[\]{}+\-*/:^~,;=<>!&|%$#@\\?"""
 WORD = re.compile(
     rf"""%in%|`[^`]+`|"[^"]*"|'[^']*'|(?<![\w.])\.?[^{_PUNCTUATION}\d.][^{_PUNCTUATION}]*"""
 )
-R_TO_PYTHON = {"^": "**", "%/%": "//", "%%": "%", "&": " and ", "|": " or ", "!": " not "}
-R_OPERATOR = re.compile(r"\^|%/%|%%|&|\||!(?!=)")
+R_TO_PYTHON = {"^": "**", "&": " and ", "|": " or ", "!": " not "}
+R_OPERATOR = re.compile(r"\^|&|\||!(?!=)")
 PYTHON_TO_R = {" ** ": "^", " / ": "/", " and ": " & ", " or ": " | ", "not ": "!", "=": " = "}
 PYTHON_SPELLING = re.compile(r" \*\* | / | and | or |not |(?<=\d)=")
 PACKAGE = re.compile(r"\b(\w+::|(np|numpy)\.(?=\w+\())")  # splines::ns is ns, and np.log is log
@@ -73,8 +73,22 @@ def parse(text: str, columns: tuple[str, ...]) -> Formula:
     except (SyntaxError, FormulaicError):
         raise InputError(
             f"{text!r} is not a formula that labkit can read. Write it as in R, such as "
-            '"y ~ x + g", with arithmetic inside I() and back-ticks round a name with spaces.'
+            '"y ~ x + g", with arithmetic inside I() and back-ticks round a name with spaces. '
+            "Compute anything more elaborate as a new column."
         ) from None
+
+
+@cache
+def _structure_parser() -> Any:
+    from formulaic.parser import DefaultFormulaParser
+
+    parser = DefaultFormulaParser()
+    operators = parser.operator_resolver.operator_table
+    # In R, %in% binds more tightly than * and less tightly than a colon.
+    operators["in"][0].precedence = (
+        operators["*"][0].precedence + operators[":"][0].precedence
+    ) / 2
+    return parser
 
 
 class _Parser:
@@ -90,7 +104,6 @@ class _Parser:
         self.intercept = True
 
     def formula(self) -> Formula:
-        from formulaic.parser import DefaultFormulaParser
         from formulaic.parser.algos.tokenize import tokenize
 
         left, _, right = self.masked.partition("~")
@@ -98,7 +111,7 @@ class _Parser:
             raise SyntaxError
         self.responses = self._responses(left.strip())
         skeleton = " ".join(map(self._outline, tokenize(right)))
-        found = self._expand(DefaultFormulaParser().get_ast(f"y ~ {skeleton}").args[1])
+        found = self._expand(_structure_parser().get_ast(f"y ~ {skeleton}").args[1])
         terms = [tuple(self.variables[i] for i in sorted(t)) for t in sorted(found, key=len) if t]
         offsets = [v for v in self.variables if v.label.startswith("offset(")]
         terms = [t for t in terms if not set(t) & set(offsets)]

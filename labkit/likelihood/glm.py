@@ -1,17 +1,17 @@
 """A generalised linear model from statsmodels, counted as R's `glm` counts it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
 
 from labkit.errors import InputError
+from labkit.likelihood.design import Design
 from labkit.likelihood.fit import RegressionFit
-from labkit.likelihood.least_squares import LeastSquares, least_squares
-
-COUNT_FAMILIES = ("Poisson", "Binomial", "NegativeBinomial")
+from labkit.likelihood.irls import COUNT_FAMILIES, reweighted_least_squares
+from labkit.likelihood.least_squares import LeastSquares
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,7 +19,7 @@ class GeneralisedModel(RegressionFit):
     """A GLM that labkit can refit, on other rows or with fewer terms."""
 
     family: Any = field(kw_only=True)  # a statsmodels family, with its link
-    start: np.ndarray = field(kw_only=True)  # a linear predictor to start iterating from
+    start: np.ndarray | None = None  # the linear predictor that statsmodels reached
     trials: Any = 1.0  # of a binomial whose response is successes and failures
     is_quasi: bool = False
     estimates_alpha: bool = False  # the negative binomial's dispersion
@@ -74,7 +74,11 @@ class GeneralisedModel(RegressionFit):
 
     @cached_property
     def _fit(self) -> tuple[LeastSquares, Any]:
-        return self._iterate(self.X, self.offset, slice(None), self.estimates_alpha)
+        return self._iterate(self.X, self.offset, slice(None), self.estimates_alpha, self.start)
+
+    def with_design(self, design: Design) -> Self:
+        """The same kind of model with another design, fitted from scratch."""
+        return replace(self, design=design, start=None)
 
     @property
     def solution(self) -> LeastSquares:
@@ -93,7 +97,7 @@ class GeneralisedModel(RegressionFit):
     def deviance_on(self, columns: np.ndarray) -> tuple[int, float]:
         """The rank and deviance with only some columns. As in R, alpha is held where it is."""
         X = self.X[:, columns]
-        fit = self._iterate(X, self.offset, slice(None), False, self._fit[1])[0]
+        fit = replace(self, family=self._fit[1])._iterate(X, self.offset, slice(None), False)[0]
         return fit.rank, self._deviance(self.mean_at(X @ fit.coef[:, 0] + self.offset))
 
     @property
@@ -121,7 +125,14 @@ class GeneralisedModel(RegressionFit):
 
     def loglik_at(self, mean: np.ndarray) -> float:
         """The log-likelihood of other fitted values."""
-        return float(self._pointwise(mean[:, 0]).sum())
+        with np.errstate(all="ignore"):
+            loglik = float(self._pointwise(mean[:, 0]).sum())
+        if not np.isfinite(loglik):
+            raise InputError(
+                f"{self.formula!r}, or a model made from it, has no finite likelihood. "
+                "Give it an intercept, and check that no predictor is the response itself."
+            )
+        return loglik
 
     def _pointwise(self, mean: np.ndarray) -> np.ndarray:
         y, weights, trials, family = self.y[:, 0], self.weights, self._trials, self._fit[1]
@@ -145,53 +156,17 @@ class GeneralisedModel(RegressionFit):
         return float(self._fit[1].deviance(self.y[:, 0], mean, self.weights))
 
     def _iterate(
-        self, X: np.ndarray, offset: Any, rows: Any, fit_alpha: bool, family: Any = None
+        self, X: np.ndarray, offset: Any, rows: Any, fit_alpha: bool, start: Any = None
     ) -> tuple[LeastSquares, Any]:
-        """Iteratively reweighted least squares, starting from the fit that statsmodels found."""
-        family = family or self.family
-        X, y, prior, eta = X[rows], self.y[rows, 0], self.weights[rows], self.start[rows]
+        y, weights = self.y[rows, 0], self.weights[rows]
         offset = np.broadcast_to(offset, self.n)[rows]
-        # Aliasing is judged before weighting: a group of zero counts ends with next to no weight.
-        X = X * np.isin(np.arange(X.shape[1]), least_squares(X, X[:, :0]).kept)
         with np.errstate(all="ignore"):
-            for _ in range(500):
-                mean, slope = self.mean_at(eta), self.slope_at(eta)
-                if fit_alpha:
-                    family = type(family)(family.link, alpha=_best_alpha(y, mean))
-                slope = np.where(np.abs(slope) > 1e-150, slope, 1e-150)
-                weights = prior * slope**2 / family.variance(mean)
-                error = (y - mean) / slope
-                fit = least_squares(X, (eta - offset + error)[:, None], weights, tolerance=0)
-                step = X @ fit.coef[:, 0] + offset - eta
-                noise = len(y) if self.is_discrete else weights @ error**2
-                # Means that are heading for 0 or 1 never arrive, and lose precision on the way.
-                tolerance = 1e-21 if weights.min() > 1e-10 * weights.mean() else 1e-11
-                if weights @ step**2 <= tolerance * noise + 1e-28 * (weights @ eta**2):
-                    return fit, family
-                for _ in range(60):
-                    if self._is_possible(self.mean_at(eta + step)):
-                        break
-                    step /= 2
-                eta = eta + step
-        raise InputError(
-            f"{self.formula!r} does not converge when it is refitted. Try the family's usual link, "
-            "or remove a predictor that separates the outcomes completely."
-        )
-
-    def _is_possible(self, mean: np.ndarray) -> bool:
-        lowest = -np.inf if self.family_name == "Gaussian" else 0
-        highest = 1 if self.family_name == "Binomial" else 1e150
-        return bool(mean.min() >= lowest and mean.max() <= highest)
-
-
-def _best_alpha(y: np.ndarray, mean: np.ndarray) -> float:
-    """The negative binomial's maximum-likelihood dispersion for these means."""
-    from scipy.optimize import brentq
-
-    def score(log_size: float) -> float:
-        size = np.exp(log_size)
-        gain = special.digamma(y + size) - special.digamma(size)
-        return float(np.sum(gain - np.log1p(mean / size) + (mean - y) / (mean + size)))
-
-    largest = np.log(1e5 * (1 + mean.mean()))  # beyond it the model is a Poisson to rounding error
-    return float(np.exp(-(brentq(score, -20, largest) if score(largest) < 0 else largest)))
+            found = reweighted_least_squares(
+                self.family, X[rows], y, weights, offset, fit_alpha, start
+            )
+        if found is None:
+            raise InputError(
+                f"{self.formula!r} does not converge when it is refitted. Try the family's usual "
+                "link, or remove a predictor that separates the outcomes completely."
+            )
+        return found

@@ -18,7 +18,7 @@ from labkit.likelihood.comparable import (
 )
 from labkit.likelihood.criteria import penalty
 from labkit.likelihood.fit import Fit
-from labkit.likelihood.least_squares import least_squares
+from labkit.likelihood.least_squares import least_squares, spans
 from labkit.likelihood.linear import LinearModel
 
 
@@ -121,7 +121,8 @@ def vuong_test(a: Any, b: Any, *, correction: str | None = None) -> RatioTest:
     """
     fits = comparable([a, b], rescale=True)
     jacobians = log_jacobians(fits)
-    if not jacobians:
+    y_a, y_b = (fit.y for fit in fits.values())
+    if spans(np.column_stack([np.ones(len(y_a)), y_a]), y_b):  # log and log10 are one scale
         _refuse_nested(fits)
     choose(correction, [None, "aic", "bic"], "correction")
     scores = []

@@ -101,6 +101,8 @@ def make_splits(sample: Sample, cv: Any, repeats: int, groups: Any, rng: Any) ->
 
 def _given_splits(sample: Sample, cv: Any, codes: np.ndarray | None) -> Splits:
     n = len(sample.y)
+    if isinstance(cv, type):
+        raise InputError(f"cv must be a splitter, not its class: write {cv.__name__}().")
     if hasattr(cv, "split"):
         uses_groups = "Group" in type(cv).__name__
         pairs = cv.split(np.zeros((n, 1)), sample.y[:, 0], codes if uses_groups else None)

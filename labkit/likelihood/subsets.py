@@ -1,12 +1,14 @@
 """Rank every submodel of a model."""
 
+from dataclasses import replace
+from functools import partial
 from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from labkit.errors import InputError, within_limit
+from labkit.errors import InputError, choose, within_limit
 from labkit.likelihood.comparable import named, regressions
 from labkit.likelihood.criteria import Ranking, ranking
 from labkit.likelihood.fit import RegressionFit
@@ -36,7 +38,8 @@ def all_subsets(
     -------
     Ranking
         The table of `compare`, indexed by formula. Its `term_weights` gives for each term the
-        summed weight of the models that contain it.
+        summed weight of the models that contain it, and `submodel(formula)` fits one row.
+        `average` and `cross_validate` take the table, or its `head()`, as their models.
 
     Examples
     --------
@@ -61,7 +64,19 @@ def all_subsets(
     table.term_weights = pd.Series(totals, full.terms, name="weight").sort_values(
         ascending=False, key=lambda total: total.round(12), kind="stable"
     )
+    table.submodel = partial(_named_submodel, full, pd.Index(names), members)
     return table
+
+
+def _named_submodel(
+    full: RegressionFit, names: pd.Index, members: np.ndarray, name: str
+) -> RegressionFit:
+    included = members[names.get_loc(choose(name, names, "submodel"))]
+    return replace(_submodel(full, included), formula=name)
+
+
+def _submodel(full: RegressionFit, included: np.ndarray) -> RegressionFit:
+    return full.with_design(full.design.with_terms(np.flatnonzero(included).tolist()))
 
 
 def _marginal_subsets(formula: Formula) -> np.ndarray:
@@ -96,9 +111,7 @@ def _score(full: RegressionFit, members: np.ndarray) -> tuple[np.ndarray, ...]:
     formula = full.design.formula
     if isinstance(full, LinearModel) and formula.is_hierarchical and not full.aliased:
         return _score_from_one_decomposition(full, members)
-    fits = (
-        full.with_design(full.design.with_terms(np.flatnonzero(row).tolist())) for row in members
-    )
+    fits = (_submodel(full, included) for included in members)
     scores = [(fit.loglik, fit.n_params, fit.spare_rows) for fit in fits]
     return tuple(map(np.array, zip(*scores, strict=True)))
 

@@ -5,6 +5,7 @@ prediction and cross-validation reuse what was learned and never peek at new row
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ def scale(x: np.ndarray, center: Any = True, scale: Any = True) -> Transform:
     spread = (
         np.sqrt(np.sum((x - shift) ** 2) / (len(x) - 1)) if scale is True else float(scale or 1)
     )
-    return lambda new: (new - shift) / spread
+    return partial(_rescale, shift, spread)
 
 
 def poly(x: np.ndarray, degree: float = 1, raw: bool = False) -> Transform:
@@ -30,14 +31,13 @@ def poly(x: np.ndarray, degree: float = 1, raw: bool = False) -> Transform:
     order = _fewer_than_values(degree, "degree", x)
     learned: dict[str, Any] = {}
     polynomials(x, order, raw, _state=learned)
-    return lambda new: np.asarray(polynomials(new, order, raw, _state=learned))
+    return partial(polynomials, degree=order, raw=raw, _state=learned)
 
 
 def bs(x: np.ndarray, df: float | None = None, knots: Any = (), degree: float = 3) -> Transform:
     """B-splines without the first. Beyond the training range the end pieces carry on."""
     order = _fewer_than_values(degree, "degree", x)
-    basis = _b_splines(x, df, knots, order, fixed_df=order)
-    return lambda new: basis(new)[:, 1:]
+    return _b_splines(x, df, knots, order, fixed_df=order)
 
 
 def ns(x: np.ndarray, df: float | None = None, knots: Any = ()) -> Transform:
@@ -45,13 +45,17 @@ def ns(x: np.ndarray, df: float | None = None, knots: Any = ()) -> Transform:
     basis = _b_splines(x, df, knots, 3, fixed_df=1)
     ends = [x.min(), x.max()]
     # Keep the combinations of B-splines that have no curvature at either end.
-    straight = np.linalg.qr(basis(ends, nu=2)[:, 1:].T, mode="complete").Q[:, 2:]
+    straight = np.linalg.qr(basis(ends, nu=2).T, mode="complete").Q[:, 2:]
+    return partial(_natural, basis, ends, straight)
 
-    def natural(new: np.ndarray) -> np.ndarray:
-        inside = np.clip(new, *ends)
-        return (basis(inside) + (new - inside)[:, None] * basis(inside, nu=1))[:, 1:] @ straight
 
-    return natural
+def _rescale(shift: float, spread: float, new: np.ndarray) -> np.ndarray:
+    return (new - shift) / spread
+
+
+def _natural(basis: Any, ends: list[float], straight: np.ndarray, new: np.ndarray) -> np.ndarray:
+    inside = np.clip(new, ends[0], ends[1])
+    return (basis(inside) + (new - inside)[:, None] * basis(inside, nu=1)) @ straight
 
 
 def _b_splines(x: np.ndarray, df: float | None, knots: Any, degree: int, fixed_df: int) -> Any:
@@ -64,7 +68,7 @@ def _b_splines(x: np.ndarray, df: float | None, knots: Any, degree: int, fixed_d
     if np.any((inner <= x.min()) | (inner >= x.max())):
         raise InputError("a knot is not inside the range of the data, so use other or fewer knots")
     every_knot = np.r_[[x.min()] * (degree + 1), inner, [x.max()] * (degree + 1)]
-    return BSpline(every_knot, np.eye(len(inner) + degree + 1), degree)
+    return BSpline(every_knot, np.eye(len(inner) + degree + 1)[:, 1:], degree)
 
 
 def _fewer_than_values(value: float, name: str, x: np.ndarray, least: int = 1) -> int:
@@ -76,11 +80,7 @@ def _fewer_than_values(value: float, name: str, x: np.ndarray, least: int = 1) -
 
 
 def _summary(statistic: Callable[[np.ndarray], float]) -> Callable[[np.ndarray], Transform]:
-    def learn(x: np.ndarray) -> Transform:
-        value = statistic(x)
-        return lambda new: value
-
-    return learn
+    return lambda x: partial(np.full_like, fill_value=statistic(x))
 
 
 LEARNED: dict[str, Callable[..., Transform]] = {

@@ -4,14 +4,14 @@ import ast
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from labkit.errors import InputError, choose
-from labkit.likelihood.columns import Column, as_factor, as_numbers
+from labkit.likelihood.columns import Column, as_factor, as_numbers, level_name
 from labkit.likelihood.transforms import LEARNED, SAME_SPAN, Transform
 
 Memory = dict[ast.AST, Transform]  # what each call such as scale(x) learned from the training rows
@@ -20,7 +20,7 @@ CONSTANTS = {"TRUE": True, "FALSE": False, "T": True, "F": False, "pi": np.pi}
 CONSTANTS |= {"True": True, "False": False}
 OPERATORS: dict[type, Callable[..., Any]] = {
     **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide},
-    **{ast.Pow: np.float_power, ast.Mod: np.mod, ast.FloorDiv: np.floor_divide},
+    **{ast.Pow: np.float_power},
     **{ast.UAdd: np.positive, ast.USub: np.negative, ast.Not: np.logical_not},
     **{ast.And: np.logical_and, ast.Or: np.logical_or},
     **{ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal},
@@ -41,22 +41,22 @@ def _factor(x: Column, levels: Any = None) -> pd.Categorical:
     factor = as_factor(x)
     if levels is None:
         return factor
-    for level in factor.remove_unused_categories().categories:
-        choose(level, list(levels), "entry in levels= for")
-    return factor.set_categories(levels)
+    wanted = [level_name(level) for level in np.atleast_1d(levels)]
+    factor = factor.remove_unused_categories().rename_categories(level_name)
+    for level in factor.categories:
+        choose(level, wanted, "entry in levels= for")
+    return factor.set_categories(wanted)
 
 
-def _relevel(x: Column, ref: Any) -> pd.Categorical:
-    others = [level for level in as_factor(x).categories if level != ref]
-    return _factor(x, [ref, *others])
+def _relevel(x: Column, ref: Any) -> Transform:
+    levels = [level_name(level) for level in as_factor(x).categories]
+    if not isinstance(ref, str):  # in R a number is a position
+        ref = levels[choose(int(ref), range(1, len(levels) + 1), "level number") - 1]
+    levels.remove(choose(ref, levels, "level"))
+    return partial(_factor, levels=[ref, *levels])
 
 
-OF_LABELS: dict[str, Callable[..., pd.Categorical]] = {
-    "factor": _factor,
-    "as.factor": _factor,
-    "C": _factor,
-    "relevel": _relevel,
-}
+OF_LABELS = ["factor", "as.factor", "C", "relevel"]
 FUNCTIONS = ["I", *OF_NUMBERS, *OF_LABELS, *LEARNED]
 
 
@@ -135,8 +135,12 @@ def _evaluate(node: ast.AST, columns: Mapping[str, Column], memory: Memory) -> A
             return value(inner)
         case ast.Call(ast.Name(name), [first, *rest], keywords) if name in FUNCTIONS[1:]:
             options = {str(keyword.arg): value(keyword.value) for keyword in keywords}
+            if name == "relevel":
+                if node not in memory:
+                    memory[node] = _relevel(value(first), *map(value, rest), **options)
+                return memory[node](value(first))
             if name in OF_LABELS:
-                return OF_LABELS[name](value(first), *map(value, rest), **options)
+                return _factor(value(first), *map(value, rest), **options)
             x, arguments = number(first), [number(argument) for argument in rest]
             if name in OF_NUMBERS:
                 if arguments and isinstance(OF_NUMBERS[name], np.ufunc):
@@ -144,5 +148,5 @@ def _evaluate(node: ast.AST, columns: Mapping[str, Column], memory: Memory) -> A
                 return OF_NUMBERS[name](x, *arguments, **options)
             if node not in memory:
                 memory[node] = LEARNED[name](x[np.isfinite(x)], *arguments, **options)
-            return memory[node](x)
+            return np.asarray(memory[node](x))
     raise InputError("a formula does not allow this, so compute it as a new column first")

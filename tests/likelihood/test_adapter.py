@@ -111,3 +111,42 @@ def test_other_discrete_models_have_likelihood_ratio_tests():
 def test_results_without_an_aic_are_refused(field, make, message):
     with pytest.raises(lk.InputError, match=message):
         lk.aic(make(field))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_separated_outcomes_do_not_leak_into_cross_validation():
+    data = pd.DataFrame({"x": [1, 2, 3, 4, 5, 6, 7, 20, 21, 22], "y": [0] * 6 + [1] * 4})
+    model = smf.glm("y ~ x", data, family=sm.families.Binomial()).fit()
+    scores = lk.cross_validate([model], cv="loo").scores.iloc[:, 0]
+    assert scores[6] == pytest.approx(1)  # without it, the gap puts x = 7 among the zeros
+
+
+def test_a_table_changed_after_fitting_is_noticed(field):
+    model = smf.ols("y ~ x * g", field).fit()
+    field["x"] *= 10
+    assert lk.aic(model) == pytest.approx(model.aic + 2)
+    with pytest.raises(lk.InputError, match="table has changed"):
+        lk.average([model])
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_models_that_are_not_refitted_are_counted_by_rank_and_must_have_converged(field):
+    field["twice"] = 2 * field["x"]
+    small, aliased = (
+        sm.ZeroInflatedPoisson.from_formula(f"count ~ {terms}", field).fit(disp=0, maxiter=500)
+        for terms in ["1", "x + twice"]
+    )
+    assert lk.lrt(small, aliased).df == 1
+    stopped = sm.ZeroInflatedPoisson.from_formula("count ~ x", field).fit(disp=0, maxiter=1)
+    moments = sm.tsa.ARIMA(field["y"], order=(1, 0, 0)).fit(method="yule_walker")
+    for model in (stopped, moments):
+        with pytest.raises(lk.InputError, match="not at its maximum likelihood"):
+            lk.aic(model)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_mixed_model_counts_only_its_free_parameters(field):
+    free = sm.regression.mixed_linear_model.MixedLMParams.from_components(np.ones(2), np.eye(2))
+    firms = sm.datasets.grunfeld.load_pandas().data.assign(value=lambda d: d["value"] / 1000)
+    model = smf.mixedlm("invest ~ value", firms, groups="firm", re_formula="value").fit(free=free)
+    assert lk.compare([model])["n_params"].item() == 5

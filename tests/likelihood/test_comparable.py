@@ -63,6 +63,7 @@ def test_only_likelihoods_can_be_rescaled(method, field):
         ("log10(y)", np.log10),
         ("log1p(y)", np.log1p),
         ("sqrt(y)", np.sqrt),
+        ("I(log(1e-1 + y))", lambda y: np.log(y + 0.1)),
         ("log(`mass (g), wet`)", np.log),
         ("log(y + 0.5)", lambda y: np.log(y + 0.5)),
     ],
@@ -127,6 +128,14 @@ def test_tests_for_non_nested_models_refuse_nested_ones(test, field):
         test(lk.lm("y ~ x + g", field), lk.lm("y ~ I(2 * x)", field))
 
 
+def test_nesting_survives_a_change_of_base_or_of_the_weights_unit(field):
+    with pytest.raises(lk.InputError, match="are nested"):
+        lk.vuong_test(lk.lm("log(y) ~ x", field), lk.lm("log10(y) ~ x + g", field))
+    small = lk.lm("y ~ x", field, weights="w")
+    same, tenfold = (lk.lm("y ~ x + g", field, weights=k * field["w"]) for k in (1, 10))
+    assert lk.lrt(small, tenfold).p == pytest.approx(lk.lrt(small, same).p)
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_differencing(field):
     level, differenced = (sm.tsa.ARIMA(field["y"], order=(1, d, 0)).fit() for d in (0, 1))
@@ -149,6 +158,7 @@ def test_autoregressions_must_hold_back_the_same_rows(field):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_reml():
     firms = sm.datasets.grunfeld.load_pandas().data
+    firms["capital"] /= 1000  # or the random slope does not converge
 
     def mixed(terms, reml=True, **options):
         return smf.mixedlm(f"invest ~ {terms}", firms, groups="firm", **options).fit(reml=reml)

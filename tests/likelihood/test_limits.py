@@ -21,7 +21,7 @@ with open("/proc/self/statm") as status:
 resource.setrlimit(resource.RLIMIT_AS, (used + 200_000_000,) * 2)
 for job in [
     lambda: lk.lm("x0 ~ factor(id)", data),
-    lambda: lk.lm("x0 ~ factor(id %% 4000)", data),
+    lambda: lk.lm("x0 ~ factor(floor(id / 25))", data),
     lambda: lk.lm("x0 ~ " + " * ".join(small.columns[1:]), small),
     lambda: lk.lm("x0 ~ .^40", small),
     lambda: lk.all_subsets("x0 ~ .", small),

@@ -30,6 +30,7 @@ def with_cell(frame, column, value):
         ("y ~ g", lambda d: with_cell(d, "g", " "), "blank text"),
         ("y ~ x", lambda d: d.assign(x=pd.date_range("2020", periods=40)), "days since"),
         ("y ~ x", lambda d: d.assign(x=[f"{i % 28 + 1:02}/02/2024" for i in range(40)]), "dates"),
+        ("y ~ relevel(g, ref='B')", lambda d: d, "no level 'B'. Choose from 'b'"),
         ("y ~ Site", lambda d: d, "no column 'Site'. Choose from 'site'"),
         ("y ~ lg(x)", lambda d: d, "no formula function 'lg'. Choose from 'log'"),
         ("y ~ x", lambda d: d.iloc[:0], "empty"),
@@ -241,3 +242,31 @@ def test_any_formula_gives_a_model_or_our_error(pieces):
     except lk.InputError:
         return
     assert np.isfinite(model.loglik)
+
+
+def test_an_empty_cell_is_not_predicted(field):
+    field["side"] = np.where((field["z"] > 0) & (field["g"] != "c"), "up", "down")
+    predicted = lk.lm("y ~ g * side", field).predict({"g": ["c", "c"], "side": ["up", "down"]})
+    np.testing.assert_allclose(predicted, [np.nan, field["y"][field["g"] == "c"].mean()])
+
+
+def test_an_average_pairs_rows_by_position_whatever_the_labels(field):
+    ordered = field.sort_values("z")
+    small, large = lk.lm("y ~ x", ordered), lk.lm("y ~ x + g", ordered)
+    relabelled = lk.lm("y ~ x + g", ordered.reset_index(drop=True))
+    ours, expected = lk.average({False: small, True: relabelled}), lk.average([small, large])
+    pd.testing.assert_series_equal(ours.predict(), expected.predict())
+    pd.testing.assert_series_equal(ours.predict_se(), expected.predict_se())
+
+
+def test_the_best_subsets_can_be_averaged(field):
+    table = lk.all_subsets("y ~ x * g + z", field, criterion="bic").head(3)
+    expected = lk.average([lk.lm(formula, field) for formula in table.index], criterion="bic")
+    pd.testing.assert_frame_equal(lk.average(table, criterion="bic").summary(), expected.summary())
+    with pytest.raises(lk.InputError, match="ranked by 'bic'"):
+        lk.average(table)
+
+
+def test_a_model_survives_pickling(field):
+    model = lk.lm("y ~ poly(x, 2) + ns(z, 2) + scale(w) + bs(y2) + relevel(g, 'b')", field)
+    assert pickle.loads(pickle.dumps(model)).predict(field[:2]).equals(model.predict(field[:2]))
