@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import labkit as lk
+from tests.likelihood.r.cases import CASES
 
 ROOT = Path(__file__).parent.parent
 
@@ -18,6 +19,13 @@ def run_examples(page):
     names = {}
     exec("\n".join(blocks), names)
     return text, names
+
+
+def test_the_readme_prints_what_it_shows(capsys):
+    text, _ = run_examples("README.md")
+    assert f"```text\n{capsys.readouterr().out}```" in text
+    assert f"Another {sum(map(len, CASES.values()))} cases agree with R" in text
+    plt.close("all")
 
 
 def test_the_page_on_models():

@@ -8,12 +8,12 @@ from pathlib import Path
 import nbformat
 
 from labkit.course.checking import KEYS, read_keys
+from labkit.course.handouts import solution_code
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 FACTS = Path(__file__).with_name("facts")
 PATHS = sorted(NOTEBOOKS.glob("[0-9][0-9]-*.ipynb"))
 STAND_IN = "snakes = lk.datasets.snakes()"
-PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```", re.S | re.M)
 
 
 @dataclass
@@ -59,8 +59,7 @@ class Lesson:
             if tagged(cell, "exercise"):
                 name = f"{self.path.name[:2]}.{len(found) + 1}"
                 folds = self.cells[at + 2].source if at + 2 < len(self.cells) else ""
-                solution = PYTHON_BLOCK.findall(folds.partition("<summary>Solution")[2])
-                found.append(Exercise(name, at, "\n".join(solution)))
+                found.append(Exercise(name, at, solution_code(folds)))
         return found
 
     @property

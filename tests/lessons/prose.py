@@ -3,7 +3,9 @@
 import re
 from decimal import Decimal
 
-from .lesson import PYTHON_BLOCK, figures, printed
+from labkit.course.handouts import PYTHON_BLOCK
+
+from .lesson import figures, printed
 
 CONVENTIONS = "0.05 0.01 0.001 0.95"  # significance and confidence levels
 NUMBER = re.compile(
