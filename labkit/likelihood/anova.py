@@ -12,11 +12,12 @@ from scipy import special
 from labkit.display import Table
 from labkit.errors import InputError, choose, listing
 from labkit.likelihood import multivariate
-from labkit.likelihood.comparable import comparable, nested_pair, regressions
+from labkit.likelihood.comparable import comparable, regressions
 from labkit.likelihood.design import INTERCEPT
 from labkit.likelihood.fit import RegressionFit
 from labkit.likelihood.glm import GeneralisedModel
 from labkit.likelihood.linear import LinearModel
+from labkit.likelihood.nesting import nested_pair
 
 Row = dict[str, Any]
 # What some columns add to a model: their df, and their effects (lm) or drop in deviance (GLM).

@@ -8,8 +8,9 @@ import numpy as np
 from labkit.display import Table
 from labkit.errors import InputError, choose, listing
 from labkit.likelihood.adapter import as_fit
-from labkit.likelihood.comparable import Models, comparable, log_jacobians
+from labkit.likelihood.comparable import Models, comparable
 from labkit.likelihood.fit import Fit
+from labkit.likelihood.jacobian import log_jacobians
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,17 +9,13 @@ from scipy import special
 
 from labkit.display import Report, Table
 from labkit.errors import InputError, choose
-from labkit.likelihood.comparable import (
-    comparable,
-    is_nested,
-    log_jacobians,
-    nested_pair,
-    on_boundary,
-)
+from labkit.likelihood.comparable import comparable
 from labkit.likelihood.criteria import penalty
 from labkit.likelihood.fit import Fit
+from labkit.likelihood.jacobian import log_jacobians
 from labkit.likelihood.least_squares import least_squares, spans
 from labkit.likelihood.linear import LinearModel
+from labkit.likelihood.nesting import is_nested, nested_pair, on_boundary
 
 
 @dataclass(frozen=True, repr=False)

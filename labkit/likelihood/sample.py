@@ -105,3 +105,10 @@ def _read_weights(weights: Any, frame: pd.DataFrame) -> np.ndarray:
             "Use zero to leave a row out."
         )
     return values
+
+
+def close(a: np.ndarray, b: np.ndarray, error: float = 1e-12) -> bool:
+    """Equal but for rounding error, on each column's own scale."""
+    if a.shape != b.shape:
+        return False
+    return bool(np.array_equal(a, b) or np.all(np.abs(a - b) <= error * np.abs(a).max(axis=0)))

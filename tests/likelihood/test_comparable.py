@@ -77,6 +77,12 @@ def test_jacobians_agree_with_a_numerical_density(field, response, transform):
     assert table["loglik"]["transformed"] == pytest.approx(np.log(mass / (2 * step)).sum())
 
 
+def test_a_log_taken_beforehand_cannot_slip_in_beside_one_in_the_formula(field):
+    field["logged"] = np.log(field["y"])
+    with pytest.raises(lk.InputError, match="transformed outside its formula"):
+        lk.compare([lk.lm(f"{y} ~ x", field) for y in ["log(y)", "logged", "y"]])
+
+
 def test_a_square_root_of_zero_has_no_density(d):
     d["y"] -= 1
     with pytest.raises(lk.InputError, match="square root meets a zero"):
