@@ -66,7 +66,8 @@ def cox_test(a: Any, b: Any) -> Table:
     """Cox's test of two linear models that are not nested, as lmtest's `coxtest`.
 
     Each model takes a turn as the null hypothesis. The estimate is the log-likelihood ratio
-    minus what it would be, on average, if that model were true.
+    minus what it would be, on average, if that model were true. The test rejects too often when
+    the null model's own effects are weak; an F test against a model with all the terms is exact.
 
     Returns
     -------

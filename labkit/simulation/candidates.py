@@ -56,7 +56,8 @@ class Fitted:
     Attributes
     ----------
     params : dict
-        The parameters, by scipy's names; an ARIMA model adds its coefficients.
+        The parameters, by scipy's names. A regression adds `coef`, a dict of its coefficients,
+        and an ARIMA model adds its own. A kernel density's `scale` is its bandwidth.
     residuals : ndarray
         The values that should follow that distribution. For a sample, the sample itself.
     """
@@ -66,7 +67,7 @@ class Fitted:
     family: Family
 
     def __repr__(self) -> str:
-        shown = (f"{name}={value:.4g}" for name, value in self.params.items() if not np.ndim(value))
+        shown = (f"{name}={value:.4g}" for name, value in self.params.items() if np.isscalar(value))
         return f"Fitted({', '.join(shown)})"
 
     def __getattr__(self, method: str) -> Callable[..., Any]:

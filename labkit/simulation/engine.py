@@ -239,5 +239,7 @@ def cross_fit(
         for parts in zip(*progress, strict=True)
     )
     names = [model.name for model in models]
-    step = grid.step if grid and not all(model.discrete for model in models) else None
+    # Rounding is not worth a mention for counts, or for a user's matrix, such as a graph's.
+    is_matrix = not problem.numeric and getattr(problem.data, "ndim", 1) > 1
+    step = grid.step if grid and not (is_matrix or all(m.discrete for m in models)) else None
     return Draws(names, values, checks[..., 0], fates[..., 0], simulation.resample, step)

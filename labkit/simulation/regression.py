@@ -66,7 +66,9 @@ class Regression(Parametric):
         self.n_params = model.n_params + (errors == "t" and df is None)
         weights = model.prior_weights
         self.root_weights = np.ones(model.n) if weights is None else np.sqrt(weights)
-        self.basis = np.linalg.qr(model.X[:, model.kept] * self.root_weights[:, None]).Q
+        self.basis, self.triangle = np.linalg.qr(
+            model.X[:, model.kept] * self.root_weights[:, None]
+        )
         self.y = model.y[:, 0] if model.y.shape[1] == 1 else model.y
         _ = model.loglik  # refuses an exact fit
 
@@ -117,6 +119,14 @@ class Regression(Parametric):
     def noise(self, data: Array, params: Array) -> Array:
         # Residuals are smaller than the errors that they estimate.
         return super().noise(data, params) * np.sqrt(self.model.n / self.model.res_df)
+
+    def fitted(self, batch: Array, params: Array) -> list[Any]:
+        fits = super().fitted(batch, params)
+        names = [self.model.design.names[j] for j in self.model.kept]
+        coefs = np.linalg.solve(self.triangle, params[:, : self.model.rank].T).T
+        for fit, coef in zip(fits, coefs.tolist(), strict=True):
+            fit.params["coef"] = dict(zip(names, coef, strict=True))
+        return fits
 
     def _weighted(self, y: Array) -> Array:
         return (y - self.model.offset) * self.root_weights

@@ -170,3 +170,13 @@ def test_each_row_of_a_recursion_is_its_own_filter():
     inputs[0] = np.nan
     expected = [signal.lfilter([1], [1, *a], x, axis=0) for x, a in zip(inputs, lags, strict=True)]
     assert recursion(inputs, lags) == pytest.approx(np.array(expected), nan_ok=True)
+
+
+def test_a_regression_reports_its_refitted_coefficients():
+    engel = sm.datasets.engel.load_pandas().data
+    line = lk.lm("foodexp ~ income", engel)
+    models = {"normal": line, "laplace": lk.Regression(line, errors="laplace")}
+    fits = lk.mimicry(engel, models, n_replicates=20, rng=0).fits
+    median_line = sm.QuantReg(engel["foodexp"], line.X).fit(p_tol=1e-10).params
+    assert fits["normal"].params["coef"] == pytest.approx(line.coef.to_dict())
+    assert list(fits["laplace"].params["coef"].values()) == pytest.approx(list(median_line), 1e-3)
