@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from labkit.errors import choose
+
 # Columns of shares, or ("picked") the name of a whole set of them.
 SHARES = {"weight", "probability", "adequacy", "tail_p", "lda", "qda", "mda", "knn", "picked"}
 # Columns with no unit, where 0.0000 says more than 3e-10.
@@ -59,6 +61,13 @@ class Report:
     def summary(self) -> Table:
         """The table and the sentence that the result prints as."""
         raise NotImplementedError
+
+    def __getitem__(self, column: str) -> pd.Series:
+        """A column of the table that the result prints as."""
+        table = self.summary()
+        return table[choose(column, table.columns, "column")]
+
+    __iter__ = None  # or Python would take __getitem__ as an offer to be looped over
 
     def __repr__(self) -> str:
         return repr(self.summary())

@@ -80,6 +80,7 @@ def test_paired_differences(field):
     gaps = (result.scores["none"] - result.scores["x"]).to_numpy()
     row = result.summary().loc["none"]
     assert result.best == "x"
+    assert result["test_mse"]["x"] == result.scores["x"].mean()
     assert row["difference"] == pytest.approx(gaps.mean())
     assert row["se"] == pytest.approx(gaps.std(ddof=1) * np.sqrt(1 / 4 + 1 / 3))
 
