@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 from datetime import datetime
 
 import numpy as np
@@ -105,7 +106,7 @@ def test_every_form_gives_the_same_table(read, form):
         ("y,x\n1,2\n3,4\nSource: me\n", "row 4 .'Source", {"skip_rows": 4}, [2, 4]),
         ("y,z,x\n1,2,3\n4,5\n6,7,8\n", "Row 3 has 2 cells", {"skip_rows": 3}, [3, 8]),
         ("x,2020\na,1\nb,2\n", "header_row=1", {"header_row": 1}, ["a", "b"]),
-        ("A,,B\nx,y,z\n1,2,3\n", "header_row=", {"header_row": 2}, [1]),
+        ("A,,B\nx,y,z\n1,a,b\n", "header_row=", {"header_row": 2}, [1]),
         ('"y" "x"\n"1" 2 3\n"2" 4 5\n', "sep=' '", {"sep": " "}, [3, 5]),
         ("y,x\n1,é\n".encode("cp1252"), "encoding='cp1252'", {"encoding": "cp1252"}, ["é"]),
         ("y\tx\n1\té\n".encode("utf-16"), "utf-16", {"encoding": "utf-16"}, ["é"]),
@@ -264,3 +265,61 @@ def test_any_text_gives_a_table_or_our_error(read, pieces):
     except lk.InputError:
         return
     assert len(table) and table.columns.is_unique and np.all(table.columns != "")
+
+
+@pytest.mark.parametrize(
+    "title", ["Nests,2024\n", "A,,B\n", "Nests,,June\n\n", "Observer:,Ann,\nPlace:,Kew,\n,,\n"]
+)
+def test_a_title_of_several_cells_is_not_the_header(read, title):
+    assert values(read(f"{title}g,y,x\na,1,2\nb,3,4\n"))["x"] == [2, 4]
+
+
+def test_a_header_that_looks_like_units_can_be_named(read):
+    content = "Nests, June\ng,x\na,2\nb,4\n"
+    with pytest.raises(ValueError, match="header_row=2"):
+        read(content)
+    assert values(read(content, header_row=2))["x"] == [2, 4]
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        "Mean,2.5,5\nStDev,1.3,2.6\n",
+        "Avg,2.5,5\nMin,1,2\nMax,4,8\n",
+        "Total mass,,21\n",
+        "Total,9,21\nNotes\n",
+        "Total,9,21\nSource:,me,\n",
+        ",10,20\n",
+        ",,20\n",
+    ],
+)
+def test_summary_rows_are_not_observations(read, foot):
+    content, rows = "g,y,x\na,1,2\na,2,4\nb,3,6\nb,4,8\n" + foot, [6, 7, 8][: foot.count("\n")]
+    with pytest.raises(ValueError, match=re.escape(f"skip_rows={rows}")):
+        read(content)
+    assert values(read(content, skip_rows=rows))["x"] == [2, 4, 6, 8]
+
+
+def test_a_name_like_a_summary_or_a_chance_sum_is_data(read):
+    assert len(read("g,y,x\nAl,1,2\nBo,2,4\nCy,3,6\nDi,4,8\nMax,10,3\n")) == 5
+
+
+@pytest.mark.parametrize("content", ["x,y\n-999.00,1\n2.50,2\n", "x;y\n-999,0;1\n2,5;2\n"])
+def test_a_code_for_missing_is_found_whatever_its_decimals(read, content):
+    assert values(read(content, missing=["-999"]))["x"] == [None, 2.5]
+
+
+def test_a_code_for_missing_does_not_make_na_a_label(read):
+    content = "x,g\n-999,F\n2,NA\n"
+    with pytest.raises(ValueError, match=re.escape("missing=['-999', 'NA']")):
+        read(content, missing=["-999"])
+    assert values(read(content, missing=["-999", "NA"])) == {"x": [None, 2], "g": ["F", None]}
+
+
+def test_cells_pasted_from_a_document(read):
+    table = read("x,g\n\N{EN DASH}3,a\N{ZERO WIDTH SPACE}\n4,a\n")
+    assert values(table) == {"x": [-3, 4], "g": ["a", "a"]}
+
+
+def test_times_in_utc_are_not_labels(read):
+    assert read("x,t\n1,2024-02-01T10:00:00Z\n2,2024-02-02T11:00:00Z\n").t.dt.hour.sum() == 21

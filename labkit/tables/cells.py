@@ -19,14 +19,14 @@ TRUTH = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": Fals
 # By decimal mark. Thousands are set off by the other mark, a space or an apostrophe.
 NUMBER = {
     mark: re.compile(
-        rf"[-+−]?(([1-9]\d{{0,2}}([{other}'’ \xa0\u202f]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)"
+        rf"[-+−–]?(([1-9]\d{{0,2}}([{other}'’ \xa0\u202f]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)"
         r"([eE][-+]?\d+)?|[-+]?[iI]nf(inity)?"
     )
     for mark, other in (".,", ",.")
 }
 EITHER_NUMBER = re.compile("|".join(pattern.pattern for pattern in NUMBER.values()))
 IDENTIFIER = re.compile(r"0\d+|\d{16,}")  # as a number it would lose its zeros or its last digits
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?")
 
 
 def numbers_among(cells: Collection[str]) -> list[str]:
@@ -59,7 +59,8 @@ def convert(
     """Convert a column, named and indexed as in the file. Each distinct cell is looked at once."""
     codes, written = pd.factorize(cells.to_numpy())
     levels = [cell.strip() for cell in written]
-    present = set(levels) - MISSING - (missing or set())
+    codes_given = missing or set()
+    present = set(levels) - MISSING - codes_given
     values = present - MISSING_OR_LABEL
 
     def place(level: str) -> str:
@@ -72,7 +73,7 @@ def convert(
     for error in sorted(present & EXCEL_ERRORS):
         raise InputError(
             f"{place(error)}, which is a spreadsheet's error. Correct it, or pass "
-            f"missing=[{error!r}] to read it as a missing value."
+            f"missing={sorted({error, *codes_given})} to read it as a missing value."
         )
     if values and values <= TRUTH.keys():
         truths = [TRUTH[level] if level in values else None for level in levels]
@@ -87,11 +88,12 @@ def convert(
     if not numbers and (values or (from_r and "NA " in written)):
         if from_r:
             levels = ["" if cell == "NA" else cell.strip() for cell in written]
-        elif missing is None:
+        elif missing != set() and not codes_given & MISSING_OR_LABEL & set(levels):
             for word in sorted(present - values - ({"-"} if "+" in values else set())):
                 raise InputError(
                     f"{place(word)}, which may be a label or a missing value. Pass "
-                    f"missing=[{word!r}] if it is missing, or text=[{cells.name!r}] if a label."
+                    f"missing={sorted({word, *codes_given})} if it is missing, or "
+                    f"text=[{cells.name!r}] if a label."
                 )
         return spread([level if level in present else None for level in levels])
 
@@ -117,8 +119,13 @@ def convert(
                     f"{'.,'.replace(mark, '')!r} to read it as {number.replace(mark, '')}."
                 )
     decimal = decimal or "."
-    tidy = str.maketrans(dict.fromkeys(".,'’ \xa0\u202f") | {decimal: ".", "−": "-"})
+    tidy = str.maketrans(dict.fromkeys(".,'’ \xa0\u202f") | {decimal: ".", "−": "-", "–": "-"})
     plain = {n: n.translate(tidy) for n in numbers if NUMBER[decimal].fullmatch(n)}
+    # The code -999 is also written -999.00, in a column with two decimals.
+    coded = {float(code) for code in codes_given if re.fullmatch(r"-?\d+(\.\d+)?", code)}
+    for number in [n for n in plain if float(plain[n]) in coded] if coded else []:
+        values.remove(number)
+        del plain[number]
     tidied = [plain.get(level, level) if level in values else None for level in levels]
     if len(plain) < len(values):
         return spread(tidied)  # as text, so that `lm` names the stray cell if the column is used

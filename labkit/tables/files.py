@@ -41,6 +41,7 @@ def load(
         ) from error
     if declared := re.match(r'"?sep=([\t,;|])"?[,;]*\n', content):  # Excel does not count this row
         content, sep = content[declared.end() :], sep or declared[1]
+    content = content.replace("\N{ZERO WIDTH SPACE}", "")  # pasted in, and never seen
     # macOS may store an accent apart from its letter, which would split a level in two.
     return unicodedata.normalize("NFC", content), sep, is_workbook
 

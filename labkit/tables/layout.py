@@ -137,6 +137,9 @@ def _header(top: dict[int, Row]) -> int:
     most = max(filled.values())
     # A lone column's name has only a blank beside it, above the row names.
     header = next(n for n in top if filled[n] > most / 2 or (most == 2 and not top[n][0]))
+    full = next(n for n in top if filled[n] == most)
+    if full > header and top[header][0] and _names_under_a_title(top, full):
+        header = full
     columns = zip_longest(*(top[number] for number in top if number >= header), fillvalue="")
     names = [name for name, *cells in columns if name and numbers_among(cells)]
     if names and all(EITHER_NUMBER.fullmatch(name) or name in ANY_MISSING for name in names):
@@ -145,3 +148,12 @@ def _header(top: dict[int, Row]) -> int:
             f"column a name, or pass the number of the row of names, as in header_row={header}."
         )
     return header
+
+
+def _names_under_a_title(top: dict[int, Row], number: int) -> bool:
+    """Whether a row is all words, over two columns of numbers, or over one and after a gap."""
+    if any(re.match(r"\W*\d", cell) or cell in ANY_MISSING for cell in top[number] if cell):
+        return False
+    columns = zip_longest(*(top[n] for n in top if n > number), fillvalue="")
+    numeric = sum(bool(numbers_among(cells)) for cells in columns)
+    return numeric >= (2 if number - 1 in top else 1)

@@ -1,8 +1,11 @@
 """Refuse rows that would pass for observations, or put values under the wrong names."""
 
+import math
 import re
 from collections import Counter
+from itertools import compress
 
+import numpy as np
 import pandas as pd
 
 from labkit.errors import InputError
@@ -10,11 +13,10 @@ from labkit.tables.cells import ANY_MISSING, EITHER_NUMBER, numbers_among
 from labkit.tables.layout import Layout
 from labkit.tables.parsing import is_blank
 
-SUMMARY = re.compile(
-    r"((grand|sub|overall) ?)?(totals?|sum|mean|average|median|sd|summe|gesamt|totale|totaal)"
-    r"( *[:(].*)?",
-    re.IGNORECASE,
-)
+TOTAL = r"((grand|sub|overall) ?)?(totals?|sum|mean|average|avg|summe|gesamt|totale|totaal)"
+SUMMARY = re.compile(rf"({TOTAL}|median|sd)\.?( *[:(].*)?|total .*", re.IGNORECASE)
+# Alone, these could be a state or a name. Under a total or a mean, they are not.
+FURTHER = re.compile(r"min|max|s[de]m?|std|st\w*\W*(dev|err).*|var(iance)?|n|count", re.I)
 
 
 def refuse_other_rows(table: pd.DataFrame) -> None:
@@ -32,19 +34,46 @@ def refuse_other_rows(table: pd.DataFrame) -> None:
     if units and not any(map(EITHER_NUMBER.fullmatch, cells[0])):
         found[ends.index[0]] = numeric[0]
     counts = Counter(cell for row in cells for cell in row)
+    foot = {}
     for number, row in list(zip(ends.index, cells, strict=True))[:0:-1]:
         first, *rest = [cell for cell in row if cell] or [""]
-        is_note = len(row) > 1 and not rest and re.search(r"[\s:]", first)
-        if counts[first] > 1 or not (is_note or SUMMARY.fullmatch(first)):
+        is_lone = len(row) > 1 and not rest
+        is_note = first.endswith(":") or (is_lone and re.search(r"[\s:]", first))
+        is_sure = is_note or SUMMARY.fullmatch(first)
+        may_follow = FURTHER.fullmatch(first) or (is_lone and first.isalpha())
+        if counts[first] > 1 or not (is_sure or may_follow):
             break
-        found[number] = first
+        foot[number] = first
+        if is_sure:
+            found |= foot
+    if _ends_in_sums(table):
+        found.setdefault(table.index[-1], "the sum of the rows above")
     if found:
         numbers = sorted(map(int, found))
+        top = ends.index[0]
+        hint = f" If the column names are in row {top}, pass header_row={top}."
+        may_be_names = top in found and all(compress(cells[0], cells[-1]))
         raise InputError(
             f"Some rows look like units, totals or notes: "
             f"{', '.join(f'row {n} ({found[n]!r})' for n in numbers)}. "
             f"Pass skip_rows={numbers} to leave them out, or skip_rows=[] if they are data."
+            + hint
+            * may_be_names
         )
+
+
+def _ends_in_sums(table: pd.DataFrame) -> bool:
+    """Whether the last row adds up the others: in two columns, or in the only one it fills."""
+    if len(table) < 5:  # too few to rule out chance
+        return False
+    numeric = (column.to_numpy() for _, column in table.items() if column.dtype.kind in "if")
+    with np.errstate(all="ignore"):
+        sums = sum(
+            math.isclose(x[-1], np.nansum(x[:-1])) and np.sum(np.abs(x[:-1]) > 0) > 3
+            for x in numeric
+        )
+    filled = sum(pd.notna(cell) and bool(str(cell).strip()) for cell in table.iloc[-1])
+    return bool(sums >= 2 or (sums and filled == 1 < table.shape[1]))
 
 
 def refuse_short_rows(layout: Layout, table: pd.DataFrame) -> None:
