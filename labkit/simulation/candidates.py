@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy
 from numpy import ndarray as Array
 from numpy.random import Generator
@@ -39,6 +40,11 @@ def boxed(items: Iterable[Any]) -> Array:
     return np.fromiter(items, dtype=object)
 
 
+def lent(data: Any) -> Any:
+    """A copy for a user's function, which may sort or centre its numbers in place."""
+    return data.copy() if isinstance(data, list | np.ndarray | pd.Series | pd.DataFrame) else data
+
+
 def columns(*parts: Any) -> Array:
     """Join columns and constants into one array of parameters."""
     rows = max(len(part) for part in parts if np.ndim(part))
@@ -67,7 +73,7 @@ class Fitted:
     family: Family
 
     def __repr__(self) -> str:
-        shown = (f"{name}={value:.4g}" for name, value in self.params.items() if np.isscalar(value))
+        shown = (f"{name}={x:.4g}" for name, x in self.params.items() if isinstance(x, float))
         return f"Fitted({', '.join(shown)})"
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
@@ -143,7 +149,7 @@ class Candidate(Model):
     def fit_batch(self, batch: Array) -> Array:
         def attempt(data: Any) -> Any:
             try:
-                return self.fit(data)
+                return self.fit(lent(data))
             except (ValueError, ArithmeticError, RuntimeError) as error:
                 return error
 
@@ -156,6 +162,8 @@ class Candidate(Model):
         datasets, template = [], deepcopy(data)
         for fitted in params:
             datasets.append(self.simulate(fitted, template, rng))
+            if datasets[-1] is None:
+                raise InputError(f"The simulate function of {self.name!r} must return a dataset.")
             if datasets[-1] is template:  # changed in place, so the next needs a fresh copy
                 template = deepcopy(data)
         return boxed(datasets)

@@ -13,6 +13,7 @@ from labkit.errors import InputError, listing
 from labkit.simulation.classifiers import whitening
 
 ALPHA = 0.05
+FEWEST_FOR_TWO_TAILS = 39  # with fewer draws, no two-sided p-value reaches ALPHA
 
 
 class Fate(IntEnum):
@@ -77,7 +78,13 @@ class Draws:
         """The rank of an observed difference among generator g's."""
         if not self.enough[g]:  # it is rare even for its data to be possible under the others
             return float((1 + self.kept[g].sum()) / (1 + self.made[g]))
-        return (two_tails if both_tails else upper_tail)(differences[self.kept[g]], observed)
+        p = (two_tails if both_tails else upper_tail)(differences[self.kept[g]], observed)
+        return self.capped(g, p)
+
+    def capped(self, g: int, p: float) -> float:
+        """Among a few survivors no rank is small, but so few surviving is evidence in itself."""
+        kept, outside = self.counts[g, [Fate.KEPT, Fate.OUTSIDE_SUPPORT]]
+        return min(p, float(1 - outside / (1 + self.made[g]))) if kept < FEWEST_FOR_TWO_TAILS else p
 
     def remarks(self) -> str:
         """Sentences on the rounding, and on replicates that were dropped."""

@@ -24,6 +24,7 @@ from labkit.simulation.statistics import Statistic, as_statistic
 # Where the candidates' defaults differ, the first of these is safe for all.
 RESAMPLING = ("parametric", "residuals", "cases", "none")
 CHUNK_VALUES, SLOW_CHUNK = 2**15, 50
+FEW_SUMMARIES, REPLICATES_A_SUMMARY = 10, 4
 MOST_SIMULATED, MOST_STORED = 2 * 10**9, 2 * 10**7
 
 
@@ -216,7 +217,13 @@ def cross_fit(
     """Simulate from every model, and score every model on every simulation."""
     n_replicates, models = whole_number(n_replicates, "n_replicates", 10), problem.models
     n = problem.data.size if problem.numeric else 1
-    stored = n_replicates * len(models) * sum(map(len, problem.observed))
+    width = sum(map(len, problem.observed))
+    if width > max(len(models), FEW_SUMMARIES) and n_replicates < REPLICATES_A_SUMMARY * width:
+        raise InputError(
+            f"With {width} summaries and {n_replicates} replicates, noise would decide the result. "
+            f"Use fewer summaries, or n_replicates={REPLICATES_A_SUMMARY * width} or more."
+        )
+    stored = n_replicates * len(models) * width
     within_limit(stored, MOST_STORED, "stored statistics", "Use fewer replicates.")
     within_limit(n_replicates * len(models) * n, MOST_SIMULATED, "values", "Use fewer replicates.")
     if n_jobs is not None and not (isinstance(n_jobs, int | np.integer) and n_jobs):

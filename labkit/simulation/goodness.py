@@ -7,6 +7,7 @@ import pandas as pd
 
 from labkit.display import Report, Table
 from labkit.errors import InputError
+from labkit.simulation.arima import ARIMA
 from labkit.simulation.draws import Draws, own_p
 from labkit.simulation.engine import Problem, cross_fit
 
@@ -91,7 +92,7 @@ def gof_test(
     data: Any,
     model: Any,
     *,
-    statistic: Any = "ad",
+    statistic: Any = None,
     n_replicates: int = 9999,
     rounding: Any = "auto",
     rng: Any = None,
@@ -108,6 +109,8 @@ def gof_test(
     ----------
     data, model, statistic, n_replicates, rounding, rng, n_jobs
         As for `mimicry`, but with one candidate. A likelihood is no test of fit, and is refused.
+        The default statistic is "ad"; for an `ARIMA` model it is "ljung_box", since the
+        residuals of a wrong series model can be perfectly normal.
 
     Returns
     -------
@@ -121,6 +124,8 @@ def gof_test(
     >>> lk.gof_test(x, "normal", n_replicates=999, rng=0).p
     0.001
     """
+    if statistic is None:
+        statistic = model.check if isinstance(model, ARIMA) else "ad"
     problem = Problem(data, [model], statistic)
     name, kind, observed = problem.statistic.name, problem.statistic.kind, problem.observed[0]
     if kind == "likelihood":

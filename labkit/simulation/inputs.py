@@ -1,6 +1,6 @@
 """Check the user's candidates and data."""
 
-from collections.abc import Mapping
+from collections.abc import KeysView, Mapping, ValuesView
 from copy import copy, deepcopy
 from typing import Any
 
@@ -12,6 +12,7 @@ from labkit.errors import InputError, listing, within_limit
 from labkit.likelihood.adapter import as_fit
 from labkit.likelihood.comparable import comparable
 from labkit.likelihood.fit import Fit
+from labkit.simulation.arima import ARIMA
 from labkit.simulation.candidates import Distribution, Model, Parametric
 from labkit.simulation.regression import Regression
 
@@ -20,7 +21,8 @@ MOST_MODELS = 50
 
 def as_models(models: Any) -> list[Model]:
     """Candidates with distinct names, from a list or from a dict of name to candidate."""
-    if not isinstance(models, Mapping | list | tuple | np.ndarray | pd.Index) or not len(models):
+    ordered = Mapping | KeysView | ValuesView | list | tuple | np.ndarray | pd.Index | pd.Series
+    if not isinstance(models, ordered) or not len(models):
         raise InputError("Give the candidates as a list, or as a dict of name to candidate.")
     within_limit(len(models), MOST_MODELS, "candidates", "Compare fewer at a time.")
     found = list(map(_as_model, models.values() if isinstance(models, Mapping) else models))
@@ -31,6 +33,9 @@ def as_models(models: Any) -> list[Model]:
     elif len(regressions) == len(found) > 1 and len({m.model.formula for m in regressions}) == 1:
         for regression in regressions:
             regression.name = regression.error_name
+    if any(isinstance(model, ARIMA) for model in found):
+        for model in found:  # the data are a series, so independent draws must look independent
+            model.check = ARIMA.check
     names = [model.name for model in found]
     if repeated := sorted({name for name in names if names.count(name) > 1}):
         raise InputError(

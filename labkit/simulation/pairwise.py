@@ -227,7 +227,8 @@ def simulated_cox(
         estimates = whitening(own[:, 1:])(own[:, 1:])
         t = ratios - ratios.mean() - estimates @ (estimates.T @ ratios) / len(ratios)
         gap, se = observed - ratios.mean(), t.std(ddof=1)
-        rows.append([observed, ratios.mean(), se, gap / se if se else np.nan, two_tails(t, gap)])
+        p = draws.capped(null, two_tails(t, gap))
+        rows.append([observed, ratios.mean(), se, gap / se if se else np.nan, p])
     note = f"Each row takes one model as true, and simulates from it.{draws.remarks()}"
     index = pd.Index(draws.names, name="null")
     return Table(rows, index, ["observed", "expected", "se", "z", "p"], note=note)

@@ -125,13 +125,27 @@ class Mimicry(Report):
         """One of "selected", "ambiguous" and "none fits".
 
         None fits if every adequacy is at most 0.05. The best model is selected if it is adequate
-        and its probability is at least 0.9. Anything else is ambiguous.
+        and its probability is at least 0.9, unless a model that was ruled out fits the data far
+        better. Anything else is ambiguous.
         """
         adequate = self.adequacy > ALPHA
         if not adequate.any():
             return "none fits"
         convincing = adequate[self.best] and self.probability[self.best] >= CONVINCING
-        return "selected" if convincing else "ambiguous"
+        return "selected" if convincing and not self._better_than_best else "ambiguous"
+
+    @cached_property
+    def _better_than_best(self) -> list[str]:
+        """Ruled-out models that beat the best one, and by more than its simulations allow."""
+        if not self.by_model or self.kind == "summary":
+            return []
+        g = self.draws.names.index(self.best)
+        values, gaps = self.draws.values[g], self.observed.iloc[g] - self.observed.to_numpy()
+        return [
+            self.draws.names[j]
+            for j in np.flatnonzero(~self.draws.enough & (gaps > 0))
+            if self.draws.difference_p(g, values[:, g] - values[:, j], gaps[j], False) <= ALPHA
+        ]
 
     @property
     def by_model(self) -> bool:
@@ -158,12 +172,15 @@ class Mimicry(Report):
         """Pairwise model mimicry: the distributions of a's statistic minus b's, under each.
 
         By default, of the two most probable models, in the order in which they were given.
+        Given only `a`, its rival is the most probable of the others.
         """
         if not self.by_model:
             raise InputError("Differences need one number for each model. Use plot_pairs().")
         names = self.draws.names
         if a is None and b is None:
             a, b = sorted(self.probability.nlargest(2).index, key=names.index)
+        elif b is None:
+            b = str(self.probability.drop(choose(a, names, "model")).idxmax())
         i = names.index(choose(a, names, "model"))
         j = names.index(choose(b, [name for name in names if name != a], "second model"))
         label = f"{self.observed.name} of {a} minus {b}"
@@ -196,6 +213,9 @@ class Mimicry(Report):
             note = f"Selected: {best!r} (probability {chance})."
         elif self.verdict == "none fits":
             note = f"None fits: the data are unusual for every model. {best!r} is only the nearest."
+        elif self._better_than_best:
+            better = listing(self._better_than_best)
+            note = f"Ambiguous: {best!r} is the nearest, but is far behind {better} on the data."
         elif self.adequacy[best] > ALPHA:
             note = f"Ambiguous: {best!r} leads, but not clearly (probability {chance})."
         else:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 from numpy import ndarray as Array
+from numpy.random import Generator
 
 from labkit.errors import InputError, choose
 from labkit.simulation.family import Family
@@ -65,6 +66,11 @@ class ScipyFamily(ScipyLaw):
                 self.lowest = loc
             ends = self.logpdf(np.array(law.a), *np.full(law.numargs, 2.0))
             self.includes_ends = bool(self.discrete or np.isfinite(ends))
+
+    def draw(self, rng: Generator, size: Any, *shapes: Array) -> Array:
+        if self.discrete:  # numpy refuses 10.0 as a number of trials
+            shapes = tuple(s.astype(int) if (s % 1 == 0).all() else s for s in shapes)
+        return super().draw(rng, size, *shapes)
 
     def estimate(self, x: Array) -> tuple[Any, ...]:
         # Optimisers have absolute tolerances, so they must see the same numbers in any unit.

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy import ndarray as Array
 
 from labkit.errors import InputError, choose
-from labkit.simulation.candidates import Model, Parametric
+from labkit.simulation.candidates import Model, Parametric, lent
 from labkit.simulation.scipy_families import ScipyLaw
 from labkit.simulation.scores import CountScores, Scores
 
@@ -77,7 +77,8 @@ def _custom(
     function: Callable[..., Any], needs_fit: bool, model: Model, batch: Array, params: Array
 ) -> pd.DataFrame:
     """Call the user's function on each dataset. A dict or a Series names its values."""
-    results = [*map(function, batch, *([model.fitted(batch, params)] if needs_fit else []))]
+    fits = [model.fitted(batch, params)] if needs_fit else []
+    results = [*map(function, map(lent, batch), *fits)]
     try:
         if isinstance(results[0], Mapping | pd.Series):
             return pd.DataFrame([dict(result) for result in results], dtype=float)

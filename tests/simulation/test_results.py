@@ -97,9 +97,9 @@ def test_monte_carlo_error_is_the_spread_over_seeds():
 
 
 def test_confusion_is_held_out():
-    # With forty summaries of pure noise, the training points themselves are separated perfectly.
+    # With ten summaries of pure noise, the training points themselves are separated well.
     noise = lk.Candidate("a", fit=len, simulate=lambda n, data, rng: rng.normal(size=n))
-    r = lk.mimicry(X[:40], {"a": noise, "b": noise}, statistic=np.array, n_replicates=30, rng=0)
+    r = lk.mimicry(X[:10], {"a": noise, "b": noise}, statistic=np.array, n_replicates=20, rng=0)
     assert np.trace(r.confusion("qda")) / 2 < 0.7
 
 
