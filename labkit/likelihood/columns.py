@@ -14,7 +14,7 @@ Column: TypeAlias = np.ndarray | pd.Categorical  # numbers with NaN for missing,
 
 NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
 NUMBER_WITH_UNIT = re.compile(r"\s*[-+<>$£€]?\s*\d[\d.,]*\s*\D{0,5}")
-DATE = re.compile(r"\s*\d{1,4}([-/. ])(\d\d?|[a-z]{3,9})\1\d{2,4}\b", re.IGNORECASE)
+DATE_OR_TIME = re.compile(r"\s*\d{1,4}(([-/. ])(\d\d?|[a-zA-Z]{3,9})\2\d{2,4}\b|:\d\d)")
 ZERO_PADDED = re.compile(r"0\d")
 TRUTH = ["FALSE", "TRUE"]
 
@@ -126,10 +126,10 @@ def _refuse_numbers_as_text(factor: pd.Categorical, name: str, rows: pd.Index) -
             )
     if len(levels) <= min(10, max(2, len(factor) / 2)):
         return  # a few doses or sampling days are most likely meant as groups
-    if all(map(DATE.match, levels)):
+    if all(map(DATE_OR_TIME.match, levels)):
         raise InputError(
-            f"Column {name!r} holds dates stored as text: {listing(levels, 3)}. Convert it with "
-            f"pd.to_datetime, giving the format, and then to days since the first. {keep}"
+            f"Column {name!r} holds dates or times as text: {listing(levels, 3)}. Convert it with "
+            f"pd.to_datetime, giving the format, then to days or minutes since the first. {keep}"
         )
     if all(map(NUMBER_WITH_UNIT.fullmatch, levels)) and not any(map(ZERO_PADDED.match, levels)):
         raise InputError(

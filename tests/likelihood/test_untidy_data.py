@@ -31,6 +31,7 @@ def with_cell(frame, column, value):
         ("y ~ x", lambda d: d.assign(x=pd.date_range("2020", periods=40)), "days since"),
         ("y ~ x", lambda d: d.assign(x=[f"{i % 28 + 1:02}/02/2024" for i in range(40)]), "dates"),
         ("y ~ relevel(g, ref='B')", lambda d: d, "no level 'B'. Choose from 'b'"),
+        ("y ~ x", lambda d: d.assign(x=[f"9:{i:02}" for i in range(40)]), "or times"),
         ("y ~ Site", lambda d: d, "no column 'Site'. Choose from 'site'"),
         ("y ~ lg(x)", lambda d: d, "no formula function 'lg'. Choose from 'log'"),
         ("y ~ x", lambda d: d.iloc[:0], "empty"),
