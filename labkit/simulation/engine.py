@@ -246,7 +246,9 @@ def cross_fit(
         for parts in zip(*progress, strict=True)
     )
     names = [model.name for model in models]
-    # Rounding is not worth a mention for counts, or for a user's matrix, such as a graph's.
-    is_matrix = not problem.numeric and getattr(problem.data, "ndim", 1) > 1
-    step = grid.step if grid and not (is_matrix or all(m.discrete for m in models)) else None
+    # Rounding is not worth a mention for counts, for a graph's matrix, or when it is very fine.
+    step = None
+    if grid and not all(model.discrete for model in models):
+        is_matrix = not problem.numeric and np.ndim(problem.data) > 1
+        step = None if is_matrix or grid.step < 1e-3 * np.std(problem.data) else grid.step
     return Draws(names, values, checks[..., 0], fates[..., 0], simulation.resample, step)
