@@ -53,7 +53,8 @@ def install(extras):
     if not any(VENV.glob("installed-*")):
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     run("pip", "install", "--quiet", "--disable-pip-version-check", "uv")
-    run("uv", "pip", "install", "-p", PYTHON, "-c", "constraints.txt", "-e", f".[{extras}]")
+    project = ["-c", "constraints.txt", "-e", f".[{extras}]"]
+    run("uv", "pip", "install", "-p", PYTHON, "--compile-bytecode", *project)  # or lesson 00 waits
     stamp.write_bytes(wanted)
 
 

@@ -16,7 +16,7 @@ from benchmarks.timing import Case, R, time_python, time_r
 
 
 def seconds(value: float) -> str:
-    return f"{value:.3g} s" if value >= 1 else f"{1000 * value:.3g} ms"
+    return f"{value:.3g} s" if value >= 0.9995 else f"{1000 * value:.3g} ms"
 
 
 def report(case: Case) -> bool:

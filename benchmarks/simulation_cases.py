@@ -36,10 +36,17 @@ def medians(result: Any) -> np.ndarray:
     return result.simulated.groupby("generator", sort=False).median().to_numpy()
 
 
-def simulating(name: str, replicates: int, run: Callable, *peers: Peer, **columns: Any) -> Case:
-    """A case whose medians may differ by about four standard errors of their difference."""
+def simulating(
+    name: str, replicates: int, run: Callable, *peers: Peer, spread: float = 0.55, **columns: Any
+) -> Case:
+    """A case whose medians may differ by four standard errors of their difference.
+
+    That error is about 1.8 spread / sqrt(replicates), where `spread` is the statistic's standard
+    deviation over its median.
+    """
     data = pd.DataFrame(columns) if columns else None
-    return Case(f"{name}, {replicates:,} replicates", run, peers, data, rtol=4 / replicates**0.5)
+    tolerance = 4 * 1.8 * spread / replicates**0.5
+    return Case(f"{name}, {replicates:,} replicates", run, peers, data, rtol=tolerance)
 
 
 def scipy_ks_loop(x: np.ndarray, replicates: int) -> np.ndarray:
@@ -71,6 +78,7 @@ def paper_example(n: int, replicates: int, goals: tuple[float, float]) -> Iterat
         replicates,
         lambda: medians(run()),
         Peer("an R loop", R(f"paper_example(d$x, {replicates})"), goals[0]),
+        spread=0.8,
         x=x,
     )
     yield simulating(
@@ -156,7 +164,7 @@ def regression(n: int, replicates: int) -> Iterator[Case]:
 
 
 def own_candidates(nodes: int, replicates: int) -> Case:
-    """Both sides spend their time in the user's functions, so the goal is only to add little."""
+    """Both sides spend their time in the user's functions, so labkit can only add little."""
     rng, models = np.random.default_rng(0), graph_models.CANDIDATES
     graph, score = graph_models.geometric(nodes, 2 * nodes, rng), graph_models.summaries
 
@@ -173,7 +181,7 @@ def own_candidates(nodes: int, replicates: int) -> Case:
         f"Mimicry of a user's three graph models, {nodes} nodes",
         replicates,
         lambda: medians(lk.mimicry(graph, models, statistic=score, n_replicates=replicates, rng=0)),
-        Peer("a plain loop", loop, 1),
+        Peer("a plain loop", loop),
     )
 
 
@@ -245,7 +253,7 @@ def gof(n: int) -> Case:
 
 def cases() -> Iterator[Case]:
     yield from paper_example(100, 500, goals=(8, 100))
-    yield from paper_example(10_000, 50, goals=(2, 2))
+    yield from paper_example(10_000, 300, goals=(2, 2))
     yield gof_test("normal", stats.norm, (), 100, 9999)
     yield gof_test("gamma", stats.gamma, (3,), 100, 9999, goal=8)
     yield gof_test("weibull", stats.weibull_min, (1.5,), 100, 999, goal=200)
