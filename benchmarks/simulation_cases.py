@@ -78,7 +78,7 @@ def paper_example(n: int, replicates: int, goals: tuple[float, float]) -> Iterat
         replicates,
         lambda: medians(run()),
         Peer("an R loop", R(f"paper_example(d$x, {replicates})"), goals[0]),
-        spread=0.8,
+        spread=1.0,
         x=x,
     )
     yield simulating(
