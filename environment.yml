@@ -1,5 +1,5 @@
 # conda env create -f environment.yml && conda activate labkit
-# Then `jupyter lab notebooks` opens the lessons, and `pytest -n auto` runs the tests.
+# Then `jupyter lab` shows the lessons, in notebooks/, and `pytest -n auto` runs the tests.
 name: labkit
 channels:
   - conda-forge

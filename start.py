@@ -90,7 +90,9 @@ def main(command="lab", *arguments):
     install(EXTRAS[command])
     if command == "lab":
         as_root = hasattr(os, "geteuid") and os.geteuid() == 0
-        run("jupyterlab", "notebooks", *(["--allow-root"] if as_root else []), *arguments)
+        # It serves the whole project, so that the lessons' links to docs/ and data/ work.
+        first_page = "--LabApp.default_url=/lab/tree/notebooks/00-start-here.ipynb"
+        run("jupyterlab", first_page, *(["--allow-root"] if as_root else []), *arguments)
     elif command == "test":
         if arguments and arguments[0].isdigit():
             lesson = f"{arguments[0]:0>2}-"
