@@ -83,9 +83,10 @@ def _format(column: pd.Series) -> list[str]:
     values = column.to_numpy(float)
     finite = values[np.isfinite(values)]
     largest = np.abs(finite).max(initial=0) or 1.0
-    magnitude = int(np.floor(np.log10(largest)))
+    magnitude = int(np.floor(np.log10(largest) + 1e-9))  # 0.9999999999 is laid out as 1 is
     decimals = 4 - magnitude if magnitude < 0 else int(np.clip(6 - magnitude, 0, 4))
-    if (magnitude >= 4 and column.name in SUMS_OF_SQUARES) or np.all(finite == finite.round()):
+    is_whole = np.allclose(finite, finite.round(), rtol=0, atol=1e-12 * largest)
+    if is_whole or (magnitude >= 4 and column.name in SUMS_OF_SQUARES):
         decimals = 0
 
     def write(value: float) -> str:

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import pytest
 
 import labkit as lk
@@ -25,7 +24,6 @@ def test_the_readme_prints_what_it_shows(capsys):
     text, _ = run_examples("README.md")
     assert f"```text\n{capsys.readouterr().out}```" in text
     assert f"Another {sum(map(len, CASES.values()))} cases agree with R" in text
-    plt.close("all")
 
 
 def test_the_page_on_models():
@@ -48,4 +46,3 @@ def test_every_phrase_in_the_phrasebook():
     assert len(phrases) > 50
     for phrase in phrases:
         assert eval(phrase, names) is not None, phrase
-    plt.close("all")

@@ -4,6 +4,8 @@ import ast
 import re
 import symtable
 
+import matplotlib.pyplot as plt
+
 from .lesson import tagged
 
 SEEDS, SHARE = 10, 0.8  # unless a claim says otherwise
@@ -28,6 +30,7 @@ def conclusion_faults(lesson):
         due = {i: claim for i, claim in enumerate(claims) if run < claim.get("seeds", SEEDS)}
         namespace = {"__name__": "__main__"}
         exec(SETS_SEED.sub(f"SEED = {FIRST_SEED + run}", code_for(lesson, due.values())), namespace)
+        plt.close("all")
         for i, claim in due.items():
             held[i].append(bool(eval(claim["holds"], namespace)))
     for claim, results in zip(claims, held, strict=True):
