@@ -82,7 +82,8 @@ def workers() -> None:
         return time.perf_counter() - start
 
     mimicry(100, 20, ["fisk", "kde"])()  # loads the libraries
-    one, starting, two = wall_time(1), wall_time(2), wall_time(2)
+    starting = wall_time(2)
+    one, two = np.median([[wall_time(1), wall_time(2)] for _ in range(5)], axis=0)
     print(
         f"Log-logistic against KDE: {one:.1f} s with one worker, {two:.1f} s with two "
         f"({one / two:.2f}×), and {starting:.1f} s ({one / starting:.2f}×) with their start-up."
