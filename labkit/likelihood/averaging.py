@@ -91,8 +91,10 @@ class Average(Report):
 
     def predict_se(self, new: Any = None) -> pd.Series | pd.DataFrame:
         """The unconditional standard error of each prediction."""
-        mean, models = self.predict(new).to_numpy(), self.models.values()
-        variances = [m.predict_se(new) ** 2 + (m.predict(new) - mean) ** 2 for m in models]
+        predictions = [model.predict(new) for model in self.models.values()]
+        mean = self._weigh(predictions).to_numpy()
+        pairs = zip(self.models.values(), predictions, strict=True)
+        variances = [model.predict_se(new) ** 2 + (own - mean) ** 2 for model, own in pairs]
         return self._weigh(variances) ** 0.5
 
     @property

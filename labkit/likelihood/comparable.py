@@ -135,8 +135,9 @@ def _check_likelihoods(pair: str, a: Fit, b: Fit, order: Any) -> None:
             "a density, which changes with the unit. Use lk.cross_validate."
         )
     # A normal model's weights set variances. Other families' weights count each row many times.
-    counts = [None if re.match("normal|Gaussian", f.kind) else f.prior_weights for f in (a, b)]
-    first, second = (np.ones(a.n) if count is None else count for count in counts)
+    first, second = (
+        np.ones(fit.n) if re.match("normal|Gaussian", fit.kind) else fit.weights for fit in (a, b)
+    )
     if not close(first, second[order]):
         raise InputError(f"{pair} count their rows differently. Give both the same weights.")
     fixed_a, fixed_b = getattr(a, "reml_design", None), getattr(b, "reml_design", None)

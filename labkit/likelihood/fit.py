@@ -54,6 +54,11 @@ class Fit(Report):
         """The weights that the model was given, if any."""
         return self.sample.weights
 
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """The prior weights, or ones."""
+        return np.ones(self.n) if self.prior_weights is None else self.prior_weights
+
     @property
     def spare_rows(self) -> int:
         """The denominator of AICc's penalty."""

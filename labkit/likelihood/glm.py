@@ -47,11 +47,6 @@ class GeneralisedModel(RegressionFit):
         """The coefficients, plus one if a dispersion is estimated."""
         return self.rank + (self.estimates_alpha or not self.is_discrete)
 
-    @cached_property
-    def weights(self) -> np.ndarray:
-        """The prior weights, or ones."""
-        return np.ones(self.n) if self.prior_weights is None else self.prior_weights
-
     @property
     def counts_rows_by_weight(self) -> bool:
         """Whether weights multiply the log-likelihood, rather than set variances or trials."""

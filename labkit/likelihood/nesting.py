@@ -53,5 +53,4 @@ def nested_pair(fits: Mapping[Any, Fit], first: Any, second: Any) -> tuple[Fit, 
 
 
 def _same_weights(a: Fit, b: Fit) -> bool:
-    first, second = (np.ones(a.n) if f.prior_weights is None else f.prior_weights for f in (a, b))
-    return close(first / first.mean(), second / second.mean())
+    return close(a.weights / a.weights.mean(), b.weights / b.weights.mean())

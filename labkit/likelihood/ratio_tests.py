@@ -11,7 +11,7 @@ from labkit.display import Report, Table
 from labkit.errors import InputError, choose
 from labkit.likelihood.comparable import comparable
 from labkit.likelihood.criteria import penalty
-from labkit.likelihood.fit import Fit
+from labkit.likelihood.fit import Fit, as_column
 from labkit.likelihood.jacobian import log_jacobians
 from labkit.likelihood.least_squares import least_squares, spans
 from labkit.likelihood.linear import LinearModel
@@ -146,7 +146,7 @@ def _cox(null: LinearModel, rival: LinearModel) -> tuple[float, float]:
     def unexplained(model: LinearModel, values: np.ndarray) -> np.ndarray:
         return values - model.X @ least_squares(model.X, values, model.prior_weights).coef
 
-    missed = unexplained(rival, null.mean - np.reshape(rival.offset, (-1, 1)))
+    missed = unexplained(rival, null.mean - as_column(rival.offset))
     expected_rss = null.rss + np.sum(null.weighted(missed) ** 2)  # the rival's, if null is true
     spread = np.sum(null.weighted(unexplained(null, missed)) ** 2)
     if spread <= 1e-20 * null.rss:

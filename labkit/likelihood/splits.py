@@ -31,7 +31,8 @@ class Splits:
 
     def __getitem__(self, split: int) -> tuple[np.ndarray, np.ndarray]:
         test = self.tested[self._starts[split] :][: self.sizes[split]]
-        return self.trains.get(split % len(self), np.delete(np.arange(self.n), test)), test
+        train = self.trains.get(split % len(self))
+        return np.delete(np.arange(self.n), test) if train is None else train, test
 
     @cached_property
     def _starts(self) -> np.ndarray:
@@ -119,10 +120,10 @@ def _given_splits(sample: Sample, cv: Any, codes: np.ndarray | None) -> Splits:
     else:
         pairs = cv
     tests, trains, stored = [], {}, 0
+    unit = np.arange(n) if codes is None else codes
     try:
         for split, pair in enumerate(pairs):
             train, test = (_positions(rows, n, split) for rows in pair)
-            unit = np.arange(n) if codes is None else codes
             if np.bincount(unit[train], minlength=n)[unit[test]].any():
                 raise InputError(
                     f"Split {split} has the same {'row' if codes is None else 'group'} in training "

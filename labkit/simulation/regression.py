@@ -64,8 +64,7 @@ class Regression(Parametric):
         self.error_name = errors if df is None else f"t({df:g})"
         self.name = model.formula + ("" if errors == "normal" else f", {self.error_name} errors")
         self.n_params = model.n_params + (errors == "t" and df is None)
-        weights = model.prior_weights
-        self.root_weights = np.ones(model.n) if weights is None else np.sqrt(weights)
+        self.root_weights = np.sqrt(model.weights)
         self.basis, self.triangle = np.linalg.qr(
             model.X[:, model.kept] * self.root_weights[:, None]
         )
