@@ -14,7 +14,7 @@ import labkit
 from labkit.display import Report, Table
 
 ROOT = Path(__file__).parents[1]
-GUIDES = ["which-method", "r-phrasebook", "models", "mimicry", "your-data", "instructors"]
+GUIDES = ["which-method", "r-phrasebook", "models", "kinds", "mimicry", "your-data", "instructors"]
 
 project = html_title = "labkit"
 author = ""
@@ -67,7 +67,7 @@ def contents():
 def api():
     """Every public name, and every kind of result."""
     sections = {}
-    titles = {"likelihood": "Likelihood", "simulation": "Simulation", "plots": "Figures"}
+    titles = {"models": "Models", "methods": "Methods", "plots": "Figures"}
     public = {f"labkit.{name}": getattr(labkit, name) for name in labkit.__all__}
     public["labkit.datasets.snakes"] = labkit.datasets.snakes
     public |= {f"labkit.plots.{name}": getattr(labkit.plots, name) for name in labkit.plots.__all__}

@@ -27,11 +27,8 @@ class Table(pd.DataFrame):
         self.note = note
 
     def head(self, n: int = 5) -> Self:
-        """The first rows, still printing rounded. Other methods give a plain DataFrame."""
-        top = type(self)(super().head(n))
-        for name in vars(self).keys() & self._metadata:
-            setattr(top, name, getattr(self, name))
-        return top
+        """The first rows, still printing rounded."""
+        return type(self)(super().head(n)).__finalize__(self)
 
     def __repr__(self) -> str:
         rounded, note = self._shown()

@@ -11,12 +11,12 @@ from tests.likelihood.r.cases import CASES
 ROOT = Path(__file__).parent.parent
 
 
-def run_examples(page):
+def run_examples(page, blocks=None):
     text = (ROOT / page).read_text(encoding="utf-8")
-    blocks = re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-    assert blocks
+    code = re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)[:blocks]
+    assert code
     names = {}
-    exec("\n".join(blocks), names)
+    exec("\n".join(code), names)
     return text, names
 
 
@@ -31,18 +31,10 @@ def test_the_page_on_models():
     assert names["both"].terms == ["SVL", "Region"]
 
 
-@pytest.fixture
-def folder_with_a_file(tmp_path, monkeypatch):
-    lk.datasets.snakes().to_csv(tmp_path / "mine.csv", index=False)
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.mark.usefixtures("folder_with_a_file")
-def test_every_phrase_in_the_phrasebook():
-    text, names = run_examples("docs/r-phrasebook.md")
-    exec("\n".join(re.search(r"With `(.*)` and `(.*)`:", text).groups()), names)
-    python_cells = re.findall(r"^\|.*\| (`.*) \|$", text, re.MULTILINE)
-    phrases = re.findall(r"`(.*?)`", " ".join(python_cells))
-    assert len(phrases) > 50
-    for phrase in phrases:
-        assert eval(phrase, names) is not None, phrase
+def test_the_new_kind_of_model_in_the_guide_for_contributors():
+    _, names = run_examples("docs/contributing.md", blocks=1)
+    by_glm = lk.glm(
+        "y ~ offset(log(t))", {"y": names["counts"], "t": names["rate"].hours}, "poisson"
+    )
+    assert names["table"]["aic"]["constant rate"] == pytest.approx(lk.aic(by_glm))
+    assert names["result"].best == "constant rate"

@@ -1,4 +1,4 @@
-"""Figures. Each takes a result and an optional `ax`; results call them through `.plot()`."""
+"""Figures. Each takes arrays or tables; results call them through `.plot()`."""
 
 from labkit.plots.style import PALETTE, colours, use_style
 

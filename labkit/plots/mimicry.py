@@ -1,7 +1,5 @@
 """Figures of simulated statistics. Each generator has a colour, and the data are black."""
 
-from typing import TYPE_CHECKING
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -10,68 +8,56 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from labkit.errors import InputError, within_limit
+from labkit.errors import within_limit
 from labkit.plots.style import as_text, axes_or_new, colours
-
-if TYPE_CHECKING:
-    from labkit.simulation.goodness import GofTest
-    from labkit.simulation.pairwise import Pairwise
-    from labkit.simulation.result import Mimicry
 
 MOST_PANELS, MOST_DOTS = 12, 2_000
 MARKERS = "os^Dv<>p"  # so that the clouds can be told apart in grey too
 
 
-def plot_gof_test(result: "GofTest", ax: Axes | None = None) -> Axes:
-    """The statistic's distribution under the fitted model."""
-    if isinstance(result.simulated, pd.DataFrame):
-        raise InputError("This statistic is a vector. Plot the columns of .simulated instead.")
-    ax = axes_or_new(ax)
-    palette = colours([result.model])
-    _histograms(ax, {result.model: result.simulated.to_numpy()}, result.statistic, palette)
-    ax.set(xlabel=as_text(result.statistic_name), ylabel="density")
-    _legend(ax, palette, f"data (p = {result.p:.2g})")
+def plot_simulated(
+    simulated: pd.Series,
+    observed: float,
+    label: str,
+    generators: list[str],
+    ax: Axes | None = None,
+    data: str = "data",
+) -> Axes:
+    """A statistic's distribution under each model in the index of `simulated`."""
+    ax, samples = axes_or_new(ax), _by_generator(simulated)
+    palette = {name: colour for name, colour in colours(generators).items() if name in samples}
+    _histograms(ax, samples, observed, palette)
+    ax.set(xlabel=as_text(label), ylabel="density")
+    _legend(ax, palette, data)
     return ax
 
 
-def plot_pairwise(result: "Pairwise", ax: Axes | None = None) -> Axes:
-    """The distribution of the difference under each of two models."""
-    ax = axes_or_new(ax)
-    samples = _by_generator(result.simulated)
-    palette = {k: colour for k, colour in colours(result.draws.names).items() if k in samples}
-    _histograms(ax, samples, result.observed, palette)
-    ax.set(xlabel=as_text(result.label), ylabel="density")
-    _legend(ax, palette)
-    return ax
-
-
-def plot_pca(result: "Mimicry", ax: Axes | None = None, log: bool | None = None) -> Axes:
+def plot_pca(
+    scores: pd.DataFrame,
+    observed: pd.Series,
+    explained: pd.Series,
+    generators: list[str],
+    ax: Axes | None = None,
+) -> Axes:
     """The clouds on their first two principal components."""
-    pca, palette = result.pca(log=log), colours(result.draws.names)
-    ax = axes_or_new(ax, height=4.2)
-    labels = [f"{name} ({share:.1%} of variance)" for name, share in pca.explained.items()]
+    ax, palette = axes_or_new(ax, height=4.2), colours(generators)
+    labels = [f"{name} ({share:.1%} of variance)" for name, share in explained.items()]
     if len(labels) == 1:
-        _histograms(ax, _by_generator(pca.scores["PC1"]), pca.observed["PC1"], palette)
+        _histograms(ax, _by_generator(scores["PC1"]), observed["PC1"], palette)
         ax.set(xlabel=labels[0], ylabel="density")
     else:
-        _clouds(ax, _by_generator(pca.scores), pca.observed.to_numpy(), 0, 1, palette)
+        _clouds(ax, _by_generator(scores), observed.to_numpy(), 0, 1, palette)
         ax.set(xlabel=labels[0], ylabel=labels[1])
     _legend(ax, palette, dots=len(labels) > 1)
     return ax
 
 
-def plot_pairs(result: "Mimicry", log: bool | None = None) -> Figure:
+def plot_pairs(simulated: pd.DataFrame, observed: np.ndarray, generators: list[str]) -> Figure:
     """Every pair of statistics, and on the diagonal each one alone."""
-    size = len(result.observed)
+    size = len(observed)
     within_limit(size, MOST_PANELS, "rows of panels", "Use plot_pca().")
-    values, (observed,) = result.features(log)
-    points = _by_generator(pd.DataFrame(values[result.draws.kept], result.simulated.index))
-    palette = colours(result.draws.names)
-    prefix = f"{result.observed.name}: " if result.by_model else ""
-    labels = [
-        as_text(f"{'log ' * bool(logged)}{prefix}{name}".replace(": ", ":\n", size > 3))
-        for name, logged in zip(result.observed.index, result.logged(log), strict=True)
-    ]
+    points, palette = _by_generator(simulated), colours(generators)
+    labels = [as_text(name.replace(": ", ":\n", size > 3)) for name in simulated.columns]
     side = max(6.4, 1.6 * size)
     figure = plt.figure(figsize=(side, side * 0.9), layout="constrained")
     axes = figure.subplots(size, size, sharex="col", squeeze=False)

@@ -11,6 +11,7 @@ from numpy import ndarray as Array
 from labkit.display import Table
 from labkit.errors import InputError, listing
 from labkit.simulation.classifiers import whitening
+from labkit.simulation.statistics import Kind
 
 ALPHA = 0.05
 FEWEST_FOR_TWO_TAILS = 39  # with fewer draws, no two-sided p-value reaches ALPHA
@@ -120,10 +121,10 @@ def two_tails(simulated: Array, observed: float) -> float:
     return min(1.0, 2 * upper_tail(simulated, observed), 2 * upper_tail(-simulated, -observed))
 
 
-def own_p(simulated: Array, observed: Array, kind: str) -> float:
+def rank_among(simulated: Array, observed: Array, kind: Kind) -> float:
     """How unusual a model's observed statistics are among those of its own simulations."""
     if len(observed) == 1:
-        return (upper_tail if kind == "distance" else two_tails)(simulated[:, 0], observed[0])
+        return (upper_tail if kind is Kind.DISTANCE else two_tails)(simulated[:, 0], observed[0])
     # The observed point helps to set the centre and covariance, as each of the others does.
     points = np.vstack([observed, simulated[np.isfinite(simulated).all(axis=1)]])
     mahalanobis = (whitening(points)(points) ** 2).sum(axis=1)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import partial
 from typing import Any
 
@@ -11,26 +12,76 @@ import pandas as pd
 from numpy import ndarray as Array
 
 from labkit.errors import InputError, choose
-from labkit.simulation.candidates import Model, Parametric, lent
-from labkit.simulation.scipy_families import ScipyLaw
-from labkit.simulation.scores import CountScores, Scores
+from labkit.formulas.sample import Sample
+from labkit.formulas.values import datasets, own_copy
+from labkit.models.families.frozen import Residuals
+from labkit.models.fit import Fit
+from labkit.models.model import Ability, Model
+from labkit.models.params import Params
+from labkit.models.penalties import penalty
+from labkit.simulation import count_distances, distances
 
-# A distance is large when the model is wrong. A likelihood is not: it ranks models, but says
-# nothing of one alone. A summary is suspect when it is unusual in any direction.
-KINDS = {
-    **dict.fromkeys(["energy", "ks", "cvm", "ad", "ljung_box"], "distance"),
-    **dict.fromkeys(["nll", "aic", "bic"], "likelihood"),
-    "extremes": "summary",
-}
+OfResiduals = Callable[[Residuals], Array]
+
+
+class Kind(Enum):
+    DISTANCE = auto()  # large when the model is wrong
+    LIKELIHOOD = auto()  # ranks models, but says nothing of one alone
+    SUMMARY = auto()  # suspect when it is unusual in any direction
 
 
 @dataclass(frozen=True)
 class Statistic:
     name: str
-    kind: str
-    score: Callable[[Model, Array, Array], Any]  # (model, batch, params) -> a row a dataset
+    kind: Kind
+    score: Callable[[Model, Array, Params], Any]  # gives a row for each dataset of the batch
+    needs: tuple[Ability, ...] = ()
     needs_fit: bool = True
-    slow: bool = False
+    is_slow: bool = False
+
+
+def nll(model: Model, Y: Array, params: Params) -> Array:
+    return -model.loglik(Y, params)
+
+
+def _criterion(name: str, model: Model, Y: Array, params: Params) -> Array:
+    n = Y.shape[-1] - model.measure.conditioned_on
+    return 2 * nll(model, Y, params) + penalty(name, model.n_params, n)
+
+
+def _of_residuals(
+    formula: OfResiduals, for_counts: OfResiduals, model: Model, Y: Array, params: Params
+) -> Array:
+    residuals = model.residuals(Y, params)
+    return (for_counts if residuals.errors.family.discrete else formula)(residuals)
+
+
+def _from_residuals(
+    formula: OfResiduals, for_counts: OfResiduals, kind: Kind = Kind.DISTANCE
+) -> Statistic:
+    score = partial(_of_residuals, formula, for_counts)
+    return Statistic(formula.__name__, kind, score, (Ability.RESIDUALS,))
+
+
+def _from_criterion(name: str) -> Statistic:
+    needs = Ability.LIKELIHOOD, Ability.PARAMETERS
+    return Statistic(name, Kind.LIKELIHOOD, partial(_criterion, name), needs)
+
+
+STATISTICS = {
+    statistic.name: statistic
+    for statistic in [
+        _from_residuals(distances.energy, count_distances.energy),
+        _from_residuals(distances.ks, count_distances.ks),
+        _from_residuals(distances.cvm, count_distances.cvm),
+        _from_residuals(distances.ad, count_distances.ad),
+        _from_residuals(distances.ljung_box, distances.ljung_box),
+        _from_residuals(distances.extremes, count_distances.extremes, Kind.SUMMARY),
+        Statistic("nll", Kind.LIKELIHOOD, nll, (Ability.LIKELIHOOD,)),
+        _from_criterion("aic"),
+        _from_criterion("bic"),
+    ]
+}
 
 
 def as_statistic(statistic: Any) -> Statistic:
@@ -38,8 +89,7 @@ def as_statistic(statistic: Any) -> Statistic:
     if isinstance(statistic, Statistic):
         return statistic
     if not callable(statistic):
-        name = choose(statistic, KINDS, "statistic")
-        return Statistic(name, KINDS[name], partial(_named, name))
+        return STATISTICS[choose(statistic, STATISTICS, "statistic")]
     try:
         parameters = inspect.signature(statistic).parameters.values()
     except ValueError:  # a built-in function such as max
@@ -48,37 +98,23 @@ def as_statistic(statistic: Any) -> Statistic:
         required = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
         needs_fit = len(required) > 1 or any(p.name == "fitted" for p in parameters)
     name = getattr(statistic, "__name__", "statistic").replace("<lambda>", "statistic")
-    score = partial(_custom, statistic, needs_fit)
-    return Statistic(name, "distance" if needs_fit else "summary", score, needs_fit, slow=True)
+    kind = Kind.DISTANCE if needs_fit else Kind.SUMMARY
+    score = partial(_one_at_a_time, statistic, needs_fit)
+    return Statistic(name, kind, score, needs_fit=needs_fit, is_slow=True)
 
 
-def _named(name: str, model: Model, batch: Array, params: Array) -> Array:
-    if name in ("aic", "bic") and model.n_params is None:
-        raise InputError(
-            f"{model.name!r} has no count of parameters, so it has no {name.upper()}. "
-            "Use statistic='nll': mimicry needs no penalty."
-        )
-    if isinstance(model, Parametric):
-        return getattr(model.scores(batch, params), name)()
-    if not all(hasattr(fitted, "dist") for fitted in params):
-        raise InputError(
-            f"The statistic {name!r} needs a distribution, and the fit of {model.name!r} is not a "
-            "frozen scipy.stats one. Pass statistic= a function of (data, fitted)."
-        )
-    values = []
-    for data, frozen in zip(batch, params, strict=True):
-        family, z = ScipyLaw(frozen), np.asarray(data, dtype=float).reshape(1, -1)
-        kind = CountScores if family.discrete else Scores
-        values.append(getattr(kind(z, family, (), np.ones((1, 1)), None), name)())
-    return np.concatenate(values)
+def each_fit(model: Model, Y: Array, params: Params) -> list[Any]:
+    """The fit to each dataset, as a user's statistic receives it."""
+    own_form = model.for_statistic(Y, params)
+    return own_form or [Fit(model, Sample(y), params.take([row])) for row, y in enumerate(Y)]
 
 
-def _custom(
-    function: Callable[..., Any], needs_fit: bool, model: Model, batch: Array, params: Array
+def _one_at_a_time(
+    function: Callable[..., Any], needs_fit: bool, model: Model, Y: Array, params: Params
 ) -> pd.DataFrame:
     """Call the user's function on each dataset. A dict or a Series names its values."""
-    fits = [model.fitted(batch, params)] if needs_fit else []
-    results = [*map(function, map(lent, batch), *fits)]
+    fits = [each_fit(model, Y, params)] if needs_fit else []
+    results = [*map(function, map(own_copy, datasets(Y)), *fits)]
     try:
         if isinstance(results[0], Mapping | pd.Series):
             return pd.DataFrame([dict(result) for result in results], dtype=float)

@@ -90,7 +90,7 @@ def test_other_discrete_models_have_likelihood_ratio_tests():
     assert lk.vuong_test(age, school).statistic == pytest.approx(
         difference.mean() / difference.sem()
     )
-    with pytest.raises(lk.InputError, match="needs linear models or GLMs"):
+    with pytest.raises(lk.InputError, match="needs a mean.*score=.log."):
         lk.cross_validate([age])
 
 

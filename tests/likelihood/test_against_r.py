@@ -9,7 +9,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 import labkit as lk
-from labkit.likelihood.adapter import as_fit
+from labkit.models.adapter import as_fit
 from tests.likelihood.r.cases import CASES, HERE, load
 
 R = json.loads((HERE / "values.json").read_text())
@@ -48,8 +48,23 @@ def fit(case, formula=None):
     return model.fit(scale="X2" if case["family"] == "quasipoisson" else None)
 
 
-def fit_each(case):
-    return [fit(case, formula) for formula in case["formulas"]]
+def fit_here(case, formula=None):
+    """The same model by lk.glm."""
+    if "family" not in case:
+        return fit(case, formula)
+    offset = f" + offset(log({case['exposure']}))" if "exposure" in case else ""
+    formula, data = (formula or case["formula"]) + offset, load(case["data"])
+    return lk.glm(formula, data, case["family"], link=case.get("link"), weights=case.get("weights"))
+
+
+@pytest.fixture(params=[fit, fit_here], ids=["statsmodels", "labkit"])
+def either_fit(request):
+    return request.param
+
+
+@pytest.fixture
+def fit_each(either_fit):
+    return lambda case: [either_fit(case, formula) for formula in case["formulas"]]
 
 
 def agree(ours, theirs, rtol=1e-8):
@@ -116,8 +131,8 @@ def test_many_responses(case, r):
 
 
 @cases("generalised")
-def test_generalised_model(case, r):
-    model = fit(case)
+def test_generalised_model(case, r, either_fit):
+    model = either_fit(case)
     if "aic" in r:
         criteria_agree(model, r)
     for ss_type in (1, 2, 3):
@@ -130,8 +145,47 @@ def test_generalised_model(case, r):
         agree(lk.cross_validate([model], cv="loo").scores.mean(), [r["loo"]])
 
 
+@cases("own_glms")
+def test_glm(case, r):
+    model, new = fit_here(case), load(case["data"]).head(4)
+    if "loglik" in r:
+        agree([model.loglik, model.n_params, model.n], [r["loglik"], r["n_params"], r["n"]])
+    ours = {"coef": model.coef, "se": model.se, "deviance": model.deviance}
+    if r["theta"]:  # glm.nb leaves out aliased coefficients' errors
+        ours["se"] = model.se.dropna()
+    ours |= {"predict": model.predict(new), "predict_se": model.predict_se(new)}
+    for name, values in ours.items():
+        agree(values, r[name], 1e-6)  # glm.nb stops at about seven digits
+    if r["theta"]:
+        agree(model.params["theta"], r["theta"], 1e-6)
+
+
+@cases("unbounded_glms")
+def test_glm_whose_maximum_is_at_infinity(case, r):
+    model = fit_here(case)
+    assert model.n_params == r["n_params"]
+    assert -1e-6 < model.loglik - r["loglik"] < 1e-3  # R stops sooner on its way to theta's limit
+    assert model.predict().head(4).tolist() == pytest.approx(r["predict"], abs=1e-4)
+    finite = np.array(r["se"]) < 100
+    agree(
+        model.summary()[["estimate", "se"]][finite].T,
+        np.array([r["coef"], r["se"]])[:, finite],
+        1e-4,
+    )
+    assert re.search("edge of their range|no more than a Poisson's", model.summary().note)
+
+
+@cases("distributions")
+def test_fitdist(case, r):
+    model = lk.fitdist(load(case["data"])[case["column"]], case["distribution"])
+    assert list(model.coef.index) == r["names"] or case["distribution"] == "cauchy"
+    agree([model.loglik, lk.aic(model), lk.bic(model)], [r["loglik"], r["aic"], r["bic"]])
+    agree(model.coef, r["coef"], 1e-4)
+    agree(model.se, r["se"], 1e-3)  # R's are from a numerical Hessian
+
+
 @cases("chains")
-def test_chain_of_models(case, r):
+def test_chain_of_models(case, r, fit_each):
     models = fit_each(case)
     if "lrt" in r:
         test = lk.lrt(*models[:2])
@@ -144,7 +198,7 @@ def test_chain_of_models(case, r):
 
 
 @cases("averages")
-def test_average(case, r):
+def test_average(case, r, fit_each):
     models, new = fit_each(case), load(case["data"]).head(4)
     for kind in ("full", "conditional"):
         ours = lk.average(models, criterion=case["criterion"], conditional=kind == "conditional")
@@ -160,8 +214,8 @@ def test_average(case, r):
 
 
 @cases("subsets")
-def test_all_subsets(case, r):
-    table = lk.all_subsets(fit(case), criterion=case["criterion"])
+def test_all_subsets(case, r, either_fit):
+    table = lk.all_subsets(either_fit(case), criterion=case["criterion"])
     agree(table[case["criterion"]], r["score"])
     ours = {frozenset(term.split(":")): weight for term, weight in table.term_weights.items()}
     theirs = r["term_weights"]
@@ -169,14 +223,14 @@ def test_all_subsets(case, r):
 
 
 @cases("cox")
-def test_cox(case, r):
+def test_cox(case, r, fit_each):
     table = lk.cox_test(*fit_each(case))
     for name in table:
         agree(table[name], r[name])
 
 
 @cases("vuong")
-def test_vuong(case, r):
+def test_vuong(case, r, fit_each):
     models = fit_each(case)
     agree([lk.vuong_test(*models, correction=c).statistic for c in (None, "aic", "bic")], r)
 

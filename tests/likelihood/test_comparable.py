@@ -42,17 +42,15 @@ def test_as_many_rows_and_the_same_values_but_not_the_same_rows(method, field, i
 
 
 @every_method
-@pytest.mark.parametrize(
-    "response", ["y2", "I(y^3)", "I(y / 10)", "log(y * 2)", "log(y, 3)", "cbind(y, y2)"]
-)
+@pytest.mark.parametrize("response", ["y2", "I(y / w)", "sin(y)", "I((y - 6)^2)", "cbind(y, y2)"])
 def test_another_response_or_an_unknown_transform(method, field, response):
     with pytest.raises(lk.InputError, match="different responses"):
         method(lk.lm("y ~ x", field), lk.lm(f"{response} ~ x + g", field))
 
 
-@pytest.mark.parametrize("method", ["anova", "lrt", "cox_test", "average", "cross_validate"])
-def test_only_likelihoods_can_be_rescaled(method, field):
-    with pytest.raises(lk.InputError, match="one scale"):
+@pytest.mark.parametrize("method", ["anova", "lrt", "cox_test", "average"])
+def test_terms_and_coefficients_cannot_be_rescaled(method, field):
+    with pytest.raises(lk.InputError, match="one scale|different scales"):
         METHODS[method](lk.lm("y ~ x", field), lk.lm("log(y) ~ x + g", field))
 
 
@@ -66,6 +64,14 @@ def test_only_likelihoods_can_be_rescaled(method, field):
         ("I(log(1e-1 + y))", lambda y: np.log(y + 0.1)),
         ("log(`mass (g), wet`)", np.log),
         ("log(y + 0.5)", lambda y: np.log(y + 0.5)),
+        ("log(2 * y, 3)", lambda y: np.log(2 * y) / np.log(3)),
+        ("I(1 / y)", lambda y: 1 / y),
+        ("I(y^0.25)", lambda y: y**0.25),
+        ("I(y^(-1 / 3))", lambda y: y ** (-1 / 3)),
+        ("I(y / 0.7)", lambda y: y / 0.7),
+        ("log(20 - y)", lambda y: np.log(20 - y)),
+        ("I((y^2 - 1) / 2)", lambda y: (y**2 - 1) / 2),
+        ("I(-2^y)", lambda y: -(2**y)),
     ],
 )
 def test_jacobians_agree_with_a_numerical_density(field, response, transform):
@@ -74,7 +80,7 @@ def test_jacobians_agree_with_a_numerical_density(field, response, transform):
     normal = stats.norm(model.fitted, np.sqrt(model.rss / model.n))
     mass = normal.cdf(transform(field["y"] + step)) - normal.cdf(transform(field["y"] - step))
     table = lk.compare({"transformed": model, "plain": lk.lm("y ~ x", field)})
-    assert table["loglik"]["transformed"] == pytest.approx(np.log(mass / (2 * step)).sum())
+    assert table["loglik"]["transformed"] == pytest.approx(np.log(abs(mass) / (2 * step)).sum())
 
 
 def test_a_log_taken_beforehand_cannot_slip_in_beside_one_in_the_formula(field):
@@ -89,7 +95,9 @@ def test_a_square_root_of_zero_has_no_density(d):
         lk.compare([lk.lm("y ~ x", d), lk.lm("sqrt(y) ~ x", d)])
 
 
-@pytest.mark.parametrize("method", [name for name in METHODS if name != "cross_validate"])
+@pytest.mark.parametrize(
+    "method", [name for name in METHODS if name not in ("cross_validate", "cox_test")]
+)
 def test_a_density_against_a_probability_mass(method, field):
     with pytest.raises(lk.InputError, match="probability mass.*cross_validate"):
         METHODS[method](lk.lm("count ~ x", field), poisson("count ~ x + g", field))

@@ -1,11 +1,15 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn import model_selection
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer
 
 import labkit as lk
+from labkit.methods import cross_validation
 
 SCHEMES = {
     "folds": {"cv": 7},
@@ -34,6 +38,44 @@ def test_scores_are_those_of_refitting(field, formula, weights, scheme):
         squared = (field[responses] - refit.predict(field)).to_numpy() ** 2
         assert result.scores[formula][split] == pytest.approx(squared[test].mean(), rel=1e-9)
         assert result.train_scores[formula][split] == pytest.approx(squared[train].mean(), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("formula", "refits"),
+    [("y ~ x * g", 0), ("cbind(y, y2) ~ poly(x, 2)", 0), ("y ~ ns(x, 3)", 40)],
+)
+def test_least_squares_refits_only_when_the_columns_depend_on_the_rows(
+    field, formula, refits, monkeypatch
+):
+    refit = Mock(wraps=cross_validation.refit_and_score)
+    monkeypatch.setattr(cross_validation, "refit_and_score", refit)
+    lk.cross_validate([lk.lm(formula, field)], cv="loo")
+    assert refit.call_count == refits
+
+
+def test_the_log_score_is_the_density_of_the_refitted_model(field):
+    field["y"] = np.exp(field["y"] / 3)
+    densities = {
+        lambda d: lk.lm("y ~ x", d): lambda m, d: stats.norm(m.predict(d), np.sqrt(m.rss / m.n)),
+        lambda d: lk.lm("log(y) ~ x", d): lambda m, d: stats.lognorm(
+            np.sqrt(m.rss / m.n), 0, np.exp(m.predict(d))
+        ),
+        lambda d: lk.fitdist(d["y"], "gamma"): lambda m, d: stats.gamma(**m.params),
+    }
+    result = lk.cross_validate([fit(field) for fit in densities], cv=4, score="log", rng=0)
+    for split, (train, test) in enumerate(result.splits):
+        old, new = field.iloc[train], field.iloc[test]
+        by_hand = [-law(fit(old), new).logpdf(new["y"]).mean() for fit, law in densities.items()]
+        assert result.scores.loc[split].tolist() == pytest.approx(by_hand)
+    assert result["test_log"].is_monotonic_increasing
+
+
+def test_a_logged_response_predicts_its_mean_by_smearing(field):
+    result = lk.cross_validate([lk.lm(f"{y} ~ x", field) for y in ["log(y)", "y"]], cv=4, rng=0)
+    for split, (train, test) in enumerate(result.splits):
+        refit, new = lk.lm("log(y) ~ x", field.iloc[train]), field.iloc[test]
+        mean = np.exp(refit.predict(new)) * np.exp(refit.residuals).mean()
+        assert result.scores["log(y) ~ x"][split] == pytest.approx(np.mean((new["y"] - mean) ** 2))
 
 
 def test_splines_are_learned_from_the_training_rows_as_in_a_pipeline(field):

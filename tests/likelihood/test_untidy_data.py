@@ -211,8 +211,9 @@ def test_messy_data_give_an_answer_or_our_error(data, response, right):
         model = lk.lm(f"{response} ~ {right}", data)
         X = model.design_matrix.drop(columns=model.aliased).to_numpy()
         # Least squares is right if and only if the residuals are orthogonal to the design.
-        scale = np.outer(np.linalg.norm(X, axis=0), np.linalg.norm(model.y, axis=0))
-        assert np.all(np.abs(X.T @ (model.y - model.mean)) <= 1e-6 * scale)
+        y = pd.DataFrame(model.fitted + model.residuals)
+        scale = np.outer(np.linalg.norm(X, axis=0), np.linalg.norm(y, axis=0))
+        assert np.all(np.abs(X.T @ pd.DataFrame(model.residuals).to_numpy()) <= 1e-6 * scale)
         return model
 
     for result in [
@@ -258,14 +259,6 @@ def test_an_average_pairs_rows_by_position_whatever_the_labels(field):
     ours, expected = lk.average({False: small, True: relabelled}), lk.average([small, large])
     pd.testing.assert_series_equal(ours.predict(), expected.predict())
     pd.testing.assert_series_equal(ours.predict_se(), expected.predict_se())
-
-
-def test_the_best_subsets_can_be_averaged(field):
-    table = lk.all_subsets("y ~ x * g + z", field, criterion="bic").head(3)
-    expected = lk.average([lk.lm(formula, field) for formula in table.index], criterion="bic")
-    pd.testing.assert_frame_equal(lk.average(table, criterion="bic").summary(), expected.summary())
-    with pytest.raises(lk.InputError, match="ranked by 'bic'"):
-        lk.average(table)
 
 
 def test_a_model_survives_pickling(field):

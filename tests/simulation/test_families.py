@@ -5,9 +5,9 @@ import pytest
 from scipy import integrate, special, stats
 
 import labkit as lk
-from labkit.simulation.candidates import Distribution
-from labkit.simulation.families import Gamma
-from labkit.simulation.kernel import bandwidth
+from labkit import Distribution
+from labkit.models.families.kernel import bandwidth
+from labkit.models.families.positive import Gamma
 
 V = [0.1, 0.3, 0.4, 0.9, 1.3, 2, 4.1]
 SCALES = [1e-9, 1, 1e9]
@@ -30,12 +30,6 @@ CONTINUOUS = {
 def sample(name, size=40):
     law, shapes, _ = CONTINUOUS[name]
     return law.rvs(*shapes, size=size, random_state=np.random.default_rng(3))
-
-
-def fitted(x, model):
-    model, x = Distribution(model), np.asarray(x, dtype=float)[None]
-    with np.errstate(all="ignore"):
-        return model.fitted(x, model.fit_batch(x))[0]
 
 
 def energy_by_quadrature(x, cdf, lowest=-np.inf):
@@ -71,23 +65,23 @@ def test_every_row_of_a_batch_reaches_scipys_likelihood_in_any_unit(name):
     best = np.array([law.nnlf(law.fit(x, **held), x) for x in batch])
     for scale in [1] if name == "chi2" else SCALES:
         with np.errstate(all="ignore"):
-            params = model.fit_batch(batch * scale)
-        ours = np.array([law.nnlf(p, x) for p, x in zip(params, batch * scale, strict=True)])
+            params = model.fit(batch * scale)
+        ours = np.array([law.nnlf(p, x) for p, x in zip(params.flat(), batch * scale, strict=True)])
         assert (ours - 60 * np.log(scale) <= best + 1e-5).all()
-        assert model.scores(batch * scale, params).nll() == pytest.approx(ours)
+        assert -model.loglik(batch * scale, params) == pytest.approx(ours)
 
 
 @pytest.mark.parametrize("scale", SCALES)
 def test_chi2_is_at_its_maximum_in_any_unit(scale):
     x = sample("chi2") * scale
-    df = fitted(x, "chi2").params["df"]
+    df = lk.fitdist(x, "chi2").params["df"]
     assert np.argmax([stats.chi2.logpdf(x, df * k).sum() for k in (0.999, 1, 1.001)]) == 1
 
 
 @pytest.mark.parametrize("name", CONTINUOUS)
 def test_statistics_match_independent_ones_in_any_unit(name):
     x, law = sample(name, 25), CONTINUOUS[name][0]
-    frozen = law(**fitted(x, name).params)
+    frozen = law(**lk.fitdist(x, name).params)
     weights = 2 * np.arange(1, 26) - 1
     logs = frozen.logcdf(np.sort(x)) + frozen.logsf(np.sort(x))[::-1]
     expected = {
@@ -115,11 +109,10 @@ def test_criteria_count_the_free_parameters():
 def test_simulations_follow_the_fitted_distribution(name):
     rng = np.random.default_rng(0)
     x = sample(name) if name in CONTINUOUS else rng.negative_binomial(2, 0.3, 40).astype(float)
-    model = Distribution(name)
-    with np.errstate(all="ignore"):
-        draws = model.simulate_batch(model.fit_batch(x[None]).repeat(500, axis=0), x, rng)
+    fit = lk.fitdist(x, name)
+    draws = fit.model.simulate(fit.estimates.repeat(500), fit.sample, rng)
     shares = (draws.ravel()[:, None] <= x).mean(axis=0)
-    assert shares == pytest.approx(fitted(x, name).cdf(x), abs=0.015)
+    assert shares == pytest.approx(fit.cdf(x), abs=0.015)
 
 
 @pytest.mark.parametrize("scale", SCALES)
@@ -129,7 +122,7 @@ def test_kernel_density_matches_scipy(scale):
     cdf = np.vectorize(lambda t: kde.integrate_box_1d(-np.inf, t))
     nll = lk.gof(x * scale, "kde", statistic="nll") - 20 * np.log(scale)
     assert nll == pytest.approx(-kde.logpdf(x).sum())
-    assert fitted(x * scale, "kde").pdf(x * scale) * scale == pytest.approx(kde.pdf(x))
+    assert lk.fitdist(x * scale, "kde").pdf(x * scale) * scale == pytest.approx(kde.pdf(x))
     assert lk.gof(x * scale, "kde", statistic="ks") == pytest.approx(stats.kstest(x, cdf).statistic)
     assert lk.gof(x * scale, "kde") / scale == pytest.approx(energy_by_quadrature(x, cdf))
 
@@ -147,7 +140,7 @@ def test_bandwidth_is_rs():
 @pytest.mark.parametrize("name", ["poisson", "negbinom", "geom"])
 def test_count_statistics_are_sums_over_the_support(name):
     x = 1 + np.random.default_rng(1).negative_binomial(3, 0.5, 50)
-    fit, k = fitted(x, name), np.arange(1 if name == "geom" else 0, 150)
+    fit, k = lk.fitdist(x, name), np.arange(1 if name == "geom" else 0, 150)
     gap = (x[:, None] <= k).mean(axis=0) - fit.cdf(k)
     expected = {
         "nll": -fit.logpmf(x).sum(),
@@ -166,7 +159,7 @@ def test_count_fits_are_maximum_likelihood():
         sizes = np.geomspace(0.1, 100, 2000)[:, None]
         best = stats.nbinom.logpmf(x, sizes, sizes / (sizes + x.mean())).sum(axis=1).max()
         assert -lk.gof(x, "negbinom", statistic="nll") >= best - 1e-7
-        assert fitted(x + 1, "geom").params["p"] == pytest.approx(1 / (x + 1).mean())
+        assert lk.fitdist(x + 1, "geom").params["p"] == pytest.approx(1 / (x + 1).mean())
     even = [3, 4, 4, 5, 4, 3]
     poisson = lk.gof(even, "poisson", statistic="nll")
     assert lk.gof(even, "negbinom", statistic="nll") == pytest.approx(poisson, abs=1e-5)
@@ -197,9 +190,9 @@ def test_a_scipy_family_is_the_same_candidate_as_its_name():
 
 
 def test_t_keeps_its_df_within_bounds():
-    assert fitted(np.linspace(0, 1, 50), "t").params["df"] == 10_000
+    assert lk.fitdist(np.linspace(0, 1, 50), "t").params["df"] == 10_000
     wild = stats.t.ppf(np.arange(1, 40) / 40, 0.4)
-    fit = fitted(wild, "t")
+    fit = lk.fitdist(wild, "t")
     assert fit.params["df"] == 1
     assert lk.gof(wild, "t") == pytest.approx(energy_by_quadrature(wild, fit.cdf), rel=1e-5)
 
@@ -208,12 +201,12 @@ def test_anderson_darling_stays_finite_far_in_a_tail():
     x = np.sort(np.append(np.random.default_rng(0).uniform(1, 2, 1999), 1e6))
     weights = 2 * np.arange(1, 2001) - 1
     for name in "normal", "exponential":
-        fit = fitted(x, name)
+        fit = lk.fitdist(x, name)
         expected = -2000 - np.mean(weights * (fit.logcdf(x) + fit.logsf(x)[::-1]))
         assert fit.cdf(x[-1]) == 1
         assert lk.gof(x, name, statistic="ad") == pytest.approx(expected)
     # Here scipy's own logsf underflows; a Laplace tail is exp(-z) / 2.
-    fit = fitted(x, "laplace")
+    fit = lk.fitdist(x, "laplace")
     above = np.append(fit.logsf(x[:-1]), np.log(0.5) - (x[-1] - fit.median()) / fit.params["scale"])
     expected = -2000 - np.mean(weights * (fit.logcdf(x) + above[::-1]))
     assert lk.gof(x, "laplace", statistic="ad") == pytest.approx(expected)
@@ -228,12 +221,12 @@ def test_energy_refuses_tails_that_are_too_heavy():
 def test_a_large_kernel_density_on_its_lattice_is_the_sum_over_all_points(shape):
     x = np.append(np.random.default_rng(0).gamma(shape, size=400), 500)
     model, h = Distribution("kde"), bandwidth(x[None]).item()
-    params = model.fit_batch(x[None])
+    params = model.fit(x[None])
     elsewhere = np.linspace(-20, 600, 2000)
-    scores, gaps = model.scores(elsewhere[None], params), (elsewhere[:, None] - x) / h
+    scores, gaps = model.residuals(elsewhere[None], params), (elsewhere[:, None] - x) / h
     assert scores.u[0] == pytest.approx(stats.norm.cdf(gaps).mean(axis=1), abs=1e-11)
     density = special.logsumexp(stats.norm.logpdf(gaps), axis=1) - np.log(len(x) * h)
-    assert scores.nll().item() == pytest.approx(-density.sum(), rel=1e-12)
+    assert model.loglik(elsewhere[None], params).item() == pytest.approx(density.sum(), rel=1e-12)
     apart = np.abs(x[:, None] - x)
     to_kernel, between = (stats.foldnorm.mean(apart / s, 0, s) for s in (h, np.sqrt(2) * h))
     energy = len(x) * (2 * to_kernel - between - apart).mean()
@@ -255,7 +248,7 @@ def test_rows_that_climb_from_anothers_fit_reach_scipys_likelihood(name, shapes,
     law, model = getattr(stats, name), Distribution(name)
     batch = law.rvs(*shapes, size=(12, 80), random_state=np.random.default_rng(0))
     with np.errstate(all="ignore"):
-        ours = model.scores(batch, model.fit_batch(batch)).nll()
+        ours = -model.loglik(batch, model.fit(batch))
     # Some skew-normal likelihoods rise for ever with the shape, so no two searches stop alike.
     slack = 1e-4 if name == "skewnorm" else 1e-5
     assert (ours <= [law.nnlf(law.fit(x, **held), x) + slack for x in batch]).all()

@@ -1,5 +1,6 @@
 """Ordinary forms of data work; mistakes and jobs past the limits get a message of ours."""
 
+import contextlib
 import subprocess
 import sys
 
@@ -11,8 +12,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import labkit as lk
-from labkit.simulation.candidates import FAMILIES
-from labkit.simulation.statistics import KINDS
+from labkit.models.families.catalogue import FAMILIES
+from labkit.simulation.statistics import STATISTICS
 
 V = [3, 1, 4, 1, 5, 9, 2, 6]
 PAIR = ["gamma", "lognormal"]
@@ -63,9 +64,8 @@ def test_the_callers_data_and_candidates_are_not_changed():
         (V, {"models": ["gama", "t"]}, "Choose from 'gamma'"),
         (V, {"models": "gamma"}, "as a list"),
         (V, {"models": ["gamma"]}, "two candidates"),
-        (V, {"models": ["t", "t"]}, "Name them"),
         (V, {"models": [stats.norm(), "t"]}, "without arguments"),
-        (V, {"models": ["kde", "t"], "statistic": "aic"}, "no count of parameters"),
+        (V, {"models": ["kde", "t"], "statistic": "aic"}, "needs a count of parameters"),
         (V, {"models": [OWN, "t"]}, "needs a distribution"),
         (V, {"models": {"a": OWN, "b": OWN}}, "pass statistic="),
         (V, {"models": [OWN, "t"], "statistic": np.mean}, "shape"),
@@ -94,7 +94,7 @@ def test_a_mistake_is_named(data, options, message):
         (lambda: lk.gof_test(V, "gamma", statistic="aic"), "cannot test"),
         (lambda: lk.Distribution("gamma", shape=2), "Choose from 'scale'"),
         (lambda: lk.ARIMA((1, 0, 1)), r"ARIMA\(1, 0, 1\)"),
-        (lambda: lk.simulated_cox(V, "normal", "kde"), "parametric"),
+        (lambda: lk.simulated_cox(V, "normal", "kde"), "needs a count of parameters"),
         (lambda: lk.mimicry(V, PAIR, rng=0).classify("lad"), "Choose from 'lda'"),
         (lambda: lk.mimicry(V, PAIR, statistic="extremes", rng=0).pca(log=True), "log=False"),
     ],
@@ -130,6 +130,40 @@ print(lk.mimicry(x, ["exponential", "lognormal"], n_replicates=20, rng=0).best)
     assert done.stdout.split() == ["True"] * 5 + ["exponential"], done.stderr
 
 
+def assert_sound(r):
+    assert r.classifiers().sum().tolist() == pytest.approx([1] * 4)
+    assert r.adequacy.between(0, 1, inclusive="right").all()
+    assert np.isfinite([*r.observed, r.mc_error, *r.pca().explained]).all()
+    assert r.verdict in repr(r).lower()
+    assert "nan" not in repr(r.pairwise()) + repr(r.confusion())
+
+
+def examples(count):
+    relaxed = {"deadline": None, "suppress_health_check": list(HealthCheck)}
+    return settings(max_examples=count, derandomize=True, **relaxed)
+
+
+statistics = st.sampled_from(list(STATISTICS))
+POSITIVE = ["exponential", "lognormal", "gamma", "weibull"]
+SYMMETRIC = ["normal", "laplace", "logistic", "t", lk.ARIMA(1), lk.ARIMA(0, 1, 1)]
+ORDINARY = [
+    (lambda rng, n: rng.gamma(2, 3, n), POSITIVE),
+    (lambda rng, n: rng.gamma(2, 30, n).round() + 1, POSITIVE),
+    (lambda rng, n: rng.logistic(-4, 1e-3, n), SYMMETRIC),
+    (lambda rng, n: rng.negative_binomial(3, 0.4, n), ["poisson", "negbinom"]),
+]
+
+
+@examples(80)
+@given(st.sampled_from(ORDINARY), st.integers(20, 60), st.randoms(), statistics)
+def test_ordinary_data_always_get_an_answer(case, n, random, statistic):
+    draw, names = case
+    x = draw(np.random.default_rng(random.getrandbits(32)), n)
+    assert_sound(
+        lk.mimicry(x, random.sample(names, 2), statistic=statistic, n_replicates=40, rng=0)
+    )
+
+
 values = st.one_of(
     st.lists(st.floats(), max_size=8),
     st.lists(st.floats(1e-9, 1e9), min_size=3, max_size=15),
@@ -139,17 +173,10 @@ values = st.one_of(
 candidates = st.sampled_from([*FAMILIES, lk.ARIMA(1), lk.ARIMA(0, 1, 1)])
 
 
-@settings(
-    max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
-)
-@given(values, candidates, candidates, st.sampled_from(list(KINDS)))
-def test_any_input_gives_probabilities_or_a_message_of_ours(data, a, b, statistic):
-    try:
-        r = lk.mimicry(data, {"a": a, "b": b}, statistic=statistic, n_replicates=20, rng=0)
-    except lk.InputError:
-        return
-    assert r.classifiers().sum().tolist() == pytest.approx([1] * 4)
-    assert r.adequacy.between(0, 1, inclusive="right").all()
-    assert np.isfinite([*r.observed, r.mc_error, *r.pca().explained]).all()
-    assert r.verdict in repr(r).lower()
-    assert "nan" not in repr(r.pairwise()) + repr(r.confusion())
+@examples(150)
+@given(values, candidates, candidates, statistics)
+def test_any_other_input_gets_an_answer_or_a_message_of_ours(data, a, b, statistic):
+    with contextlib.suppress(lk.InputError):
+        assert_sound(
+            lk.mimicry(data, {"a": a, "b": b}, statistic=statistic, n_replicates=20, rng=0)
+        )

@@ -8,7 +8,7 @@ import statsmodels.formula.api as smf
 from scipy import optimize, signal, stats
 
 import labkit as lk
-from labkit.simulation.solvers import recursion
+from labkit.numerics.filters import recursion
 
 # R's datasets::lh: luteinizing hormone in 48 blood samples.
 LH = np.array([
@@ -36,9 +36,8 @@ def test_a_normal_regression_has_its_lm_likelihood(formula, weights):
 def test_laplace_errors_reach_the_linear_programme(terms, scale):
     data = STACK.assign(y=STACK.STACKLOSS * scale)
     model = lk.lm(f"y ~ {terms}", data)
-    least = -optimize.linprog(
-        -STACK.STACKLOSS, A_eq=model.X.T, b_eq=0 * model.X[0], bounds=(-1, 1)
-    ).fun
+    X = model.design_matrix.to_numpy()
+    least = -optimize.linprog(-STACK.STACKLOSS, A_eq=X.T, b_eq=0 * X[0], bounds=(-1, 1)).fun
     nll = lk.gof(data, lk.Regression(model, errors="laplace"), statistic="nll")
     assert nll == pytest.approx(21 * (np.log(2 * least * scale / 21) + 1), abs=1e-7)
 
@@ -61,11 +60,11 @@ def test_multivariate_energy_is_rs():
 def test_simulations_have_the_fitted_mean_and_variance(formula):
     weights = np.arange(1.0, 22)
     model = lk.lm(formula, STACK, weights=weights)
-    candidate = lk.Regression(model)
-    params = candidate.fit_batch(candidate.y[None]).repeat(4000, axis=0)
-    draws = candidate.simulate_batch(params, candidate.y, np.random.default_rng(0))
-    errors = (draws.reshape(4000, 21, -1) - model.mean) * np.sqrt(weights)[:, None]
-    residuals = (model.y - model.mean) * np.sqrt(weights)[:, None]
+    rng = np.random.default_rng(0)
+    draws = model.model.simulate(model.estimates.repeat(4000), model.sample, rng)
+    mean = model.fitted.to_numpy().reshape(21, -1)
+    errors = (draws.reshape(4000, -1, 21).mT - mean) * np.sqrt(weights)[:, None]
+    residuals = model.residuals.to_numpy().reshape(21, -1) * np.sqrt(weights)[:, None]
     covariance = residuals.T @ residuals / 21
     assert np.abs(errors.mean(axis=0) / residuals.std(axis=0)).max() < 0.08
     simulated = np.einsum("rni,rnj->ij", errors, errors) / errors[..., 0].size
@@ -95,7 +94,7 @@ def test_engels_errors_are_not_normal():
 def test_the_data_may_be_the_table_or_the_response_but_not_another():
     data = ENGEL.assign(income=ENGEL.income.mask(ENGEL.index == 3))
     model = lk.lm("foodexp ~ income", data)
-    forms = [data, data.assign(note="x"), data.dropna(), data.foodexp, model.y, None]
+    forms = [data, data.assign(note="x"), data.dropna(), data.foodexp, data.dropna().foodexp, None]
     assert len({lk.gof(form, model) for form in forms}) == 1
     assert lk.gof(data, smf.ols("foodexp ~ income", data).fit()) == pytest.approx(
         lk.gof(data, model)
@@ -104,7 +103,7 @@ def test_the_data_may_be_the_table_or_the_response_but_not_another():
         with pytest.raises(lk.InputError, match="other data"):
             lk.gof(other, model)
     with pytest.raises(lk.InputError, match="different responses"):
-        lk.mimicry(data, [model, lk.lm("log(foodexp) ~ income", data)])
+        lk.mimicry(data, [model, lk.lm("I(foodexp / income) ~ income", data)])
     with pytest.raises(lk.InputError, match="different rows"):
         lk.mimicry(data, [model, lk.lm("foodexp ~ 1", data)])
 
@@ -135,9 +134,9 @@ def test_ljung_box_is_rs():
 @pytest.mark.parametrize("order", [(0, 0, 0), (2, 0, 1), (1, 1, 0), (1, 2, 2)])
 def test_a_series_is_rebuilt_from_its_first_values_and_its_errors(order):
     model, given = lk.ARIMA(*order, constant=True), order[0] + order[1]
-    params = model.fit_batch(LH[None])
-    z = np.append(np.full(given, 99.0), model.noise(LH, params))
-    assert model.assemble(z[None], params, LH)[0] == pytest.approx(LH)
+    fit = lk.fitdist(LH, model)
+    z = np.append(np.full(given, 99.0), fit.residuals / fit.params["scale"])
+    assert model.series(z[None], fit.estimates, fit.sample)[0] == pytest.approx(LH)
 
 
 def test_a_stationary_series_is_recovered_by_default():
@@ -177,6 +176,6 @@ def test_a_regression_reports_its_refitted_coefficients():
     line = lk.lm("foodexp ~ income", engel)
     models = {"normal": line, "laplace": lk.Regression(line, errors="laplace")}
     fits = lk.mimicry(engel, models, n_replicates=20, rng=0).fits
-    median_line = sm.QuantReg(engel["foodexp"], line.X).fit(p_tol=1e-10).params
+    median_line = sm.QuantReg(engel["foodexp"], line.design_matrix).fit(p_tol=1e-10).params
     assert fits["normal"].params["coef"] == pytest.approx(line.coef.to_dict())
     assert list(fits["laplace"].params["coef"].values()) == pytest.approx(list(median_line), 1e-3)

@@ -118,6 +118,51 @@ GENERALISED = [
     *on("awkward", "y ~ x + a", family="Gamma", link="log", weights="w"),
     *on("awkward", "y ~ x + a", family="gaussian", link="log", weights="w"),
 ]
+# Fitted by lk.glm alone, since statsmodels lacks the family or stops short.
+OWN_GLMS = [
+    *on("randhie", "mdvis ~ lncoins + idp + disea", "mdvis ~ 1", family="negbinom"),
+    *on("strikes", "duration ~ iprod", family="negbinom", link="sqrt"),
+    *on("strikes", "duration ~ iprod", family="negbinom", link="identity"),
+    *on("cancer", "cancer ~ offset(log(population))", family="negbinom"),
+    *on("cancer", "cbind(cancer, population - cancer) ~ log(population)", family="binomial"),
+    *on("cancer", "cancer ~ log(population)", family="quasipoisson"),
+    *on("cpunish", "EXECUTIONS ~ INCOME + PERPOVERTY + log(VC100k96) + SOUTH", family="poisson"),
+    *on("star98", "cbind(NABOVE, NBELOW) ~ LOWINC * PERHISP + PTRATIO", family="quasibinomial"),
+    *on("anes96", "vote ~ ns(age, 3) + factor(PID)", family="binomial", link="cauchit"),
+    *on("anes96", "I(vote > 0) ~ age", family="binomial", link="log"),
+    *on("engel", "foodexp ~ log(income)", family="inverse.gaussian", link="identity"),
+    *on("scotland", "YES ~ COUTAX + UNEMPF", family="inverse.gaussian"),
+    *on("stackloss", "STACKLOSS ~ AIRFLOW", family="gaussian", link="inverse"),
+    *on("stackloss", "STACKLOSS ~ AIRFLOW", family="poisson", link="identity"),
+    *on("awkward", "b ~ x + a", family="binomial"),  # a response of two labels
+    *on("awkward", "flag ~ x", "cbind(wins, losses) ~ x", family="binomial", weights="times"),
+    *on("awkward", "count ~ x + a", family="negbinom", weights="times"),
+    *on("awkward", "count ~ holes + a * gap", family="negbinom"),  # an empty cell
+    *on("awkward", "count ~ huge + tiny + year + I(year^2)", family="poisson"),
+    *on("awkward", "count ~ x - 1", "count ~ 0 + offset(x)", family="poisson", weights="w0"),
+    *on("awkward", "w ~ x + offset(z)", family="quasipoisson"),
+    *on("awkward", "cbind(wins * (x > -1), losses * (x > -1)) ~ z", family="binomial"),  # no trials
+]
+# Some estimate is infinite, and each program stops on its own way there.
+UNBOUNDED_GLMS = [
+    *on("awkward", "I(x > 0) ~ x + z", "I(a == 'top' | u > 0) ~ x + a", family="binomial"),
+    *on("awkward", "I(a == 'top' | u > 0) ~ x + a", family="binomial", link="probit"),
+    *on("awkward", "I(count * (a != 'top')) ~ x + a", family="poisson"),
+    *on("awkward", "I(count * (a != 'top')) ~ x + a", family="negbinom"),
+    *on("awkward", "wins ~ x", family="negbinom"),  # no overdispersion
+]
+DISTRIBUTIONS = [
+    {"data": data, "column": column, "distribution": name}
+    for data, column, names in [
+        ("strikes", "duration", "exponential gamma weibull lognormal negbinom geom"),
+        ("engel", "income", "normal lognormal gamma weibull logistic cauchy"),
+        ("nile", "volume", "gamma weibull"),
+        ("macrodata", "infl", "t logistic"),
+        ("randhie", "mdvis", "poisson negbinom"),
+        ("awkward", "w", "chi2"),
+    ]
+    for name in names.split()
+]
 
 
 def sets(data, response, *right_sides, **options):
@@ -161,6 +206,9 @@ CASES = {
     "linear": LINEAR,
     "multivariate": MULTIVARIATE,
     "generalised": GENERALISED,
+    "own_glms": OWN_GLMS,
+    "unbounded_glms": UNBOUNDED_GLMS,
+    "distributions": DISTRIBUTIONS,
     "chains": CHAINS,
     "averages": AVERAGES,
     "subsets": SUBSETS,

@@ -1,6 +1,6 @@
 # R's answers for the cases in cases.py, which runs this script.
 suppressMessages({
-  for (package in c("jsonlite", "splines", "MASS", "MuMIn", "lmtest", "car", "boot", "pscl", "lme4", "nnet"))
+  for (package in c("jsonlite", "splines", "MASS", "MuMIn", "lmtest", "car", "boot", "pscl", "lme4", "nnet", "fitdistrplus"))
     library(package, character.only = TRUE)
 })
 options(warn = -1)
@@ -21,6 +21,12 @@ fit <- function(case, formula = case$formula, data = read_data(case$data), contr
   if (!is.null(case$weights)) arguments$weights <- as.name(case$weights)
   if (!is.null(case$exposure)) arguments$offset <- call("log", as.name(case$exposure))
   if (is.null(case$family)) return(do.call("lm", arguments))
+  if (case$family == "negbinom") {
+    if (!is.null(case$link)) arguments$link <- as.name(case$link)
+    # With no overdispersion, the tighter search overflows on its way to an infinite theta.
+    return(tryCatch(do.call("glm.nb", c(arguments, list(control = glm.control(1e-13, 200)))),
+      error = function(e) do.call("glm.nb", arguments)))
+  }
   arguments$family <- do.call(case$family, as.list(case$link))
   model <- do.call("glm", c(arguments, list(control = tight)))
   # glm stops on the deviance, which is flat at the top; further steps settle the coefficients.
@@ -101,11 +107,18 @@ multivariate <- function(case) {
 
 deviance_table <- function(table) table_of(table, df = "Df", deviance = "Deviance", deviance = "LR Chisq", deviance = "Sum Sq",
   F = "F", F = "F values", p = "Pr(>Chi)", p = "Pr(>Chisq)", p = "Pr(>F)")
+# R's logLik counts a gamma's weights as repeated rows, though its fit takes them as precisions.
+with_precisions <- function(m) {
+  dispersion <- deviance(m) / nobs(m)
+  shape <- weights(m) / dispersion
+  loglik <- sum(dgamma(m$y, shape, shape / fitted(m), log = TRUE))
+  structure(loglik, df = m$rank + 1, nobs = nobs(m), class = "logLik")
+}
 generalised <- function(case) {
   m <- fit(case)
   known <- case$family %in% c("poisson", "binomial")
   adjusted <- function(model, type) deviance_table(Anova(model, type = type, test.statistic = if (known) "LR" else "F"))
-  c(if (case$family != "quasipoisson") criteria(m), list(
+  c(if (case$family != "quasipoisson") criteria(if (case$family == "Gamma" && !is.null(case$weights)) with_precisions(m) else m), list(
     type1 = deviance_table(anova(m, test = if (known) "Chisq" else "F")[-1, ]),
     type2 = adjusted(m, 2),
     type3 = if (!anyNA(coef(m))) local({
@@ -119,6 +132,32 @@ generalised <- function(case) {
       cv.glm(d, glm(formula(m), m$family, d, control = tight))$delta[1]
     }
   ))
+}
+
+own_glms <- function(case) {
+  m <- fit(case)
+  predicted <- lapply(predict(m, read_data(case$data), type = "response", se.fit = TRUE), head, 4)
+  counted <- list(loglik = c(logLik(m)), n_params = attr(logLik(m), "df"), n = nobs(m))
+  c(if (!startsWith(case$family, "quasi")) counted, list(
+    coef = I(unname(coef(m))), se = I(unname(sqrt(diag(vcov(m))))), deviance = deviance(m),
+    theta = m$theta, predict = unname(predicted$fit), predict_se = unname(predicted$se.fit)
+  ))
+}
+unbounded_glms <- own_glms
+
+# fitdist's own search stops after about four digits, so it is run again from where it stopped.
+dlocated_t <- function(x, df, location, scale) dt((x - location) / scale, df) / scale
+dfrom_one <- function(x, p) dgeom(x - 1, p)  # scipy's geometric starts at 1
+distributions <- function(case) {
+  x <- read_data(case$data)[[case$column]]
+  names <- c(exponential = "exp", lognormal = "lnorm", normal = "norm", logistic = "logis", poisson = "pois",
+    negbinom = "nbinom", chi2 = "chisq", t = "located_t", geom = "from_one")
+  name <- if (case$distribution %in% names(names)) names[[case$distribution]] else case$distribution
+  start <- list(chisq = list(df = 2), from_one = list(p = 0.03), located_t = list(df = 4, location = 3, scale = 2))[[name]]
+  m <- fitdist(x, name, start = start)
+  for (i in 1:3) m <- fitdist(x, name, start = as.list(m$estimate), optim.method = "BFGS",
+    control = list(reltol = 1e-15, parscale = m$estimate, ndeps = rep(1e-5, length(m$estimate))))
+  list(names = I(names(m$estimate)), coef = I(unname(m$estimate)), se = I(unname(m$sd)), loglik = m$loglik, aic = m$aic, bic = m$bic)
 }
 
 chains <- function(case) {

@@ -1,1 +1,0 @@
-"""Methods built on a likelihood or on prediction error."""

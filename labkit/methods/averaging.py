@@ -1,0 +1,140 @@
+"""Average the coefficients and predictions of several models by their criterion weights."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray as Array
+
+from labkit.display import Report, Table
+from labkit.errors import InputError
+from labkit.methods.criteria import NEEDS, Likelihoods, rank
+from labkit.models.alignment import Aligned, align
+from labkit.models.fit import by_response, coefficient_table, critical_value, fit_model
+from labkit.models.gather import Models, criterion_of, regressions
+from labkit.models.model import Ability
+from labkit.models.penalties import penalty
+from labkit.models.regression_fit import RegressionFit
+
+
+def average(
+    models: Models, *, criterion: str | None = None, conditional: bool = False
+) -> "Average":
+    """Average regressions, as MuMIn's `model.avg` does.
+
+    Parameters
+    ----------
+    models : dict of name to model, or list
+        Or any rows of the table from `all_subsets` or `compare`.
+    criterion : {"aic", "aicc", "bic"}, optional
+        What the weights come from: by default AIC, or the table's own criterion.
+    conditional : bool
+        By default a coefficient counts as zero in a model that lacks it (the full average). If
+        True, it is averaged over only the models that have it. Predictions are always full.
+
+    Returns
+    -------
+    Average
+        With `weights`, `coef`, `se`, `confint()`, `predict(new)`, `predict_se(new)` and `aic`.
+
+    Examples
+    --------
+    >>> import labkit as lk
+    >>> snakes = lk.datasets.snakes()
+    >>> both = lk.average([lk.lm(f"HS ~ SVL {sign} Region", snakes) for sign in "+*"])
+    >>> print(f"{both.coef['SVL']:.4f} {both.se['SVL']:.4f} {both.aic:.3f}")
+    3.7017 1.5732 1415.718
+    """
+    fits = regressions(models, "average", Ability.TERMS, *NEEDS)
+    ranking = rank(Likelihoods.of(fits), fits, criterion or criterion_of(models))
+    return Average(fits, ranking["weight"].reindex(list(fits)), conditional, align(fits))
+
+
+def pool(weights: Array, estimates: Array, errors: Array) -> tuple[Array, Array]:
+    """The weighted mean over models (the first axis), and its unconditional standard error.
+
+    The variance has two parts: each model's own, and the disagreement between the models.
+    """
+    mean = np.sum(weights * estimates, axis=0)
+    variance = np.sum(weights * (errors**2 + (estimates - mean) ** 2), axis=0)
+    return mean, np.sqrt(variance)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Average(Report):
+    """A weighted average of models."""
+
+    models: Mapping[Any, RegressionFit]
+    weights: pd.Series
+    conditional: bool
+    _aligned: Aligned
+
+    @property
+    def coef(self) -> pd.Series | pd.DataFrame:
+        """The averaged coefficients."""
+        return self._pool_coefficients(1.0)[0]
+
+    @property
+    def se(self) -> pd.Series | pd.DataFrame:
+        """Unconditional standard errors: the root of sum w (se^2 + (b - average b)^2)."""
+        return self._pool_coefficients(1.0)[1]
+
+    def confint(self, level: float = 0.95) -> Table:
+        """Intervals as MuMIn gives them, with each model's error widened by its t quantile."""
+        normal = critical_value(np.inf, level)
+        widening = [critical_value(m.res_df, level) / normal for m in self.models.values()]
+        coef, se = self._pool_coefficients(np.reshape(widening, (-1, 1, 1)))
+        return coefficient_table({"lower": coef - normal * se, "upper": coef + normal * se})
+
+    def predict(self, new: Any = None) -> pd.Series | pd.DataFrame:
+        """The weighted mean of the models' predictions, on the scale of the response."""
+        return self._weigh(model.predict(new) for model in self.models.values())
+
+    def predict_se(self, new: Any = None) -> pd.Series | pd.DataFrame:
+        """The unconditional standard error of each prediction, by the formula of `se`."""
+        mean = self.predict(new).to_numpy()
+        variances = (
+            model.predict_se(new) ** 2 + (model.predict(new) - mean) ** 2
+            for model in self.models.values()
+        )
+        return self._weigh(variances) ** 0.5
+
+    @property
+    def aic(self) -> float:
+        """The AIC of the averaged predictions, charged for every coefficient in any model."""
+        first = self._first
+        if len({fit.model.row_weights.tobytes() for fit in self.models.values()}) > 1:
+            raise InputError("An average has an AIC only if its models have the same weights.")
+        blend = fit_model(first.model.with_mean(self.predict().to_numpy().T), first.sample)
+        n_params = blend.n_params + self._aligned.rank * len(first.sample.names)
+        return -2 * blend.loglik + penalty("aic", n_params, first.n)
+
+    def summary(self) -> Table:
+        """The coefficients with their unconditional standard errors and 95% intervals."""
+        table = coefficient_table({"estimate": self.coef, "se": self.se})
+        weights = ", ".join(f"{w:.3f} for {name!r}" for name, w in self.weights.nlargest(5).items())
+        return Table(
+            pd.concat([table, self.confint()], axis=1),
+            note=f"{'Conditional' if self.conditional else 'Full'} average of {len(self.models)} "
+            f"models, with 95% intervals. Largest weights: {weights}.",
+        )
+
+    @property
+    def _first(self) -> RegressionFit:
+        return next(iter(self.models.values()))
+
+    def _weigh(self, by_model: Iterable[Any]) -> pd.Series | pd.DataFrame:
+        """A weighted mean by position, since the models may label the same rows differently."""
+        terms = (w * values for w, values in zip(self.weights, by_model, strict=True))
+        return sum((term.to_numpy() for term in terms), start=next(terms))
+
+    def _pool_coefficients(self, widening: Any) -> list[pd.Series | pd.DataFrame]:
+        """A model that lacks a coefficient counts it as 0 or, if conditional, has no say."""
+        aligned = self._aligned
+        has_say = ~np.isnan(aligned.estimates) | (not self.conditional)
+        weights = np.maximum(self.weights.to_numpy(), 1e-300)[:, None, None] * has_say
+        estimates, errors = np.nan_to_num(aligned.estimates), np.nan_to_num(aligned.errors)
+        pooled = pool(weights / weights.sum(axis=0), estimates, errors * widening)
+        return [by_response(values.T, aligned.names, self._first.sample) for values in pooled]

@@ -1,0 +1,132 @@
+"""Score models on rows that they were not fitted to."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray as Array
+
+from labkit.errors import InputError, choose
+from labkit.formulas.sample import Sample
+from labkit.models.fit import Fit
+from labkit.models.gather import Models, gather, one_or_many
+from labkit.models.model import Ability, Model
+from labkit.models.params import Params
+from labkit.results.cross_validation import CrossValidation
+from labkit.simulation.splits import Splits, make_splits
+
+
+def squared_error(model: Model, params: Params, y: Array, train: Array) -> Array:
+    return (y - model.predictions(params, y, train)) ** 2
+
+
+def log_score(model: Model, params: Params, y: Array, train: Array) -> Array:
+    return -model.pointwise_loglik(y[None], params)
+
+
+class Score(NamedTuple):
+    """The loss in each row, for a model that was fitted to the `train` rows."""
+
+    loss: Callable[[Model, Params, Array, Array], Array]
+    needs: Ability
+
+
+SCORES = {"mse": Score(squared_error, Ability.MEAN), "log": Score(log_score, Ability.LIKELIHOOD)}
+
+
+def cross_validate(
+    models: Models,
+    *,
+    cv: Any = 10,
+    repeats: int = 1,
+    groups: Any = None,
+    score: str = "mse",
+    rng: Any = None,
+) -> CrossValidation:
+    """Refit each model on training rows and score it on test rows, with the same splits for all.
+
+    Transforms such as splines are learned from the training rows alone.
+
+    Parameters
+    ----------
+    models : dict of name to model, or list
+        Regressions or distributions, or rows of the table from `all_subsets`.
+    cv : int, float, "loo", splitter or list of (train, test)
+        A number of shuffled folds; the share of rows to test in a random split; leave-one-out;
+        a scikit-learn splitter; or pairs of row positions.
+    repeats : int
+        How many times to draw the folds, or the random split.
+    groups : str or array, optional
+        A column's name, or a label for each row. A group is never split between training and
+        testing, and "loo" leaves out one group at a time.
+    score : {"mse", "log"}
+        The mean squared error on the scale of the response, unweighted and averaged over
+        responses; or the mean negative log density, which judges the spread and shape too.
+    rng : int or Generator, optional
+
+    Returns
+    -------
+    CrossValidation
+        With `scores`, `train_scores`, `best`, `summary()` and `plot()`.
+
+    Examples
+    --------
+    >>> import labkit as lk
+    >>> data = {"x": range(1, 11), "y": [2, 2, 3, 4, 4, 7, 7, 7, 8, 8]}
+    >>> result = lk.cross_validate([lk.lm("y ~ 1", data), lk.lm("y ~ x", data)], cv="loo")
+    >>> result.scores.mean().round(4).to_dict()
+    {'y ~ 1': 6.6173, 'y ~ x': 0.5701}
+    """
+    scoring = SCORES[choose(score, SCORES, "score")]
+    needs = Ability.HELD_OUT_ROWS, scoring.needs
+    fits = gather(one_or_many(models), "cross_validate", needs, likelihoods=score == "log")
+    samples = [fit.sample for fit in fits.values()]
+    with_table = next((sample for sample in samples if sample.data is not None), samples[0])
+    splits = make_splits(with_table, cv, repeats, groups, rng)
+    scored = [score_splits(name, fit, splits, scoring) for name, fit in fits.items()]
+    test, train, lost_rank = np.transpose(scored, (2, 1, 0))
+    index = pd.RangeIndex(len(splits), name="split")
+    return CrossValidation(
+        pd.DataFrame(test, index, list(fits)),
+        pd.DataFrame(train, index, list(fits)),
+        pd.Series(lost_rank.sum(axis=0), list(fits), dtype=int),
+        splits,
+        score,
+    )
+
+
+class SplitScore(NamedTuple):
+    test: float
+    train: float
+    lost_rank: bool  # the training rows left some coefficient undetermined
+
+
+def refit_and_score(fit: Fit, train: Array, test: Array, score: Score) -> SplitScore:
+    """The definition: fit to the training rows, and take the mean loss on the test rows."""
+    y = fit.sample.y
+    on_training_rows, on_all_rows = fit.model.split(train, test)
+    params = on_training_rows.estimate(Sample(y[..., train], fit.sample.names))
+    with np.errstate(all="ignore"):
+        losses = score.loss(on_all_rows, params, y, train)
+    if not np.isfinite(losses[..., test]).all():
+        raise InputError("Its fit to the training rows makes a test row impossible. Leave it out.")
+    lost_rank = on_training_rows.n_params < fit.model.n_params
+    return SplitScore(losses[..., test].mean(), losses[..., train].mean(), lost_rank)
+
+
+def score_splits(name: Any, fit: Fit, splits: Splits, score: Score) -> Array:
+    """A row of `SplitScore` for each split."""
+    scores = np.full((len(splits), 3), np.nan)
+    if score.loss is squared_error:
+        # Least squares can tell what most refits would give without making them.
+        for known in fit.model.squared_errors(fit.sample.y, fit.estimates, splits.by_size):
+            scores[known.splits] = np.column_stack(
+                [known.test, known.train, np.zeros_like(known.test)]
+            )
+    for split in np.flatnonzero(np.isnan(scores[:, 0])).tolist():
+        try:
+            scores[split] = refit_and_score(fit, *splits[split], score)
+        except InputError as error:
+            raise InputError(f"In split {split}, {name!r} cannot be scored. {error}") from None
+    return scores

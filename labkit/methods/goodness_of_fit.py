@@ -1,0 +1,105 @@
+"""One model at a time: how well it fits, and whether it fits well enough."""
+
+from typing import Any
+
+import pandas as pd
+
+from labkit.errors import InputError
+from labkit.models.gather import gather
+from labkit.results.gof_test import GofTest
+from labkit.simulation.draws import rank_among
+from labkit.simulation.engine import cross_fit
+from labkit.simulation.problem import Problem, candidates
+from labkit.simulation.statistics import Kind
+
+
+def gof(data: Any, model: Any, *, statistic: Any = "energy") -> Any:
+    r"""Fit a model by maximum likelihood, and score its fit. Lower is better.
+
+    With :math:`u_i = F(x_{(i)})` for the fitted F, and :math:`F_n` the empirical distribution,
+
+    - "ks" is :math:`\max |F_n - F|`;
+    - "cvm" is :math:`1/12n + \sum (u_i - (2i - 1)/2n)^2`;
+    - "ad" is :math:`-n - \sum (2i - 1) (\log u_i + \log(1 - u_{n+1-i})) / n`;
+    - "energy" is :math:`2n \int (F_n - F)^2 dx`, in the data's own units;
+    - "nll", "aic" and "bic" are minus the log-likelihood, and the two criteria;
+    - "extremes" counts the values in either 2.5% tail of F;
+    - "ljung_box" sums the squared autocorrelations of a series' residuals, up to lag 10.
+
+    Parameters
+    ----------
+    data, model, statistic
+        As for `mimicry`, but with one candidate.
+
+    Returns
+    -------
+    float
+        Or a Series, if `statistic` is a function that returns a vector.
+
+    Examples
+    --------
+    >>> import labkit as lk
+    >>> round(lk.gof([0.1, 0.3, 0.4, 0.9, 1.3, 2, 4.1], "exponential", statistic="energy"), 6)
+    0.205476
+    """
+    problem = Problem.of(gather([model], "gof", data=data), statistic)
+    return _number_if_one(problem.observed[0])
+
+
+def gof_test(
+    data: Any,
+    model: Any,
+    *,
+    statistic: Any = None,
+    n_replicates: int = 9999,
+    rounding: Any = "auto",
+    rng: Any = None,
+    n_jobs: int | None = None,
+) -> GofTest:
+    r"""Test whether the data could have come from a model, by the parametric bootstrap.
+
+    Tables of critical values assume that no parameter was fitted. Here each of R datasets is
+    simulated from the fitted model, fitted again and scored, and
+
+    .. math:: p = (1 + \#\{T_r \ge T_{obs}\}) / (1 + R).
+
+    Parameters
+    ----------
+    data, model, statistic, n_replicates, rounding, rng, n_jobs
+        As for `mimicry`, but with one candidate. A likelihood is no test of fit, and is refused.
+        The default statistic is "ad"; for an `ARIMA` model it is "ljung_box", since the
+        residuals of a wrong series model can be perfectly normal.
+
+    Returns
+    -------
+    GofTest
+        With `statistic`, `p`, `simulated`, `fit` and `plot()`.
+
+    Examples
+    --------
+    >>> import numpy as np, labkit as lk
+    >>> x = np.random.default_rng(0).exponential(size=100)
+    >>> lk.gof_test(x, "normal", n_replicates=999, rng=0).p
+    0.001
+    """
+    fits = candidates(data, [model], "gof_test")
+    (fit,) = fits.values()
+    problem = Problem.of(fits, statistic or ("ljung_box" if fit.model.is_series else "ad"))
+    name, kind, observed = problem.statistic.name, problem.statistic.kind, problem.observed[0]
+    if kind is Kind.LIKELIHOOD:
+        raise InputError(
+            f"{name!r} ranks models but cannot test one: a wrong model's simulations have about "
+            "the same likelihood as the data. Use a distance, such as 'ad'."
+        )
+    draws = cross_fit(problem, n_replicates=n_replicates, rounding=rounding, rng=rng, n_jobs=n_jobs)
+    p = rank_among(draws.values[0], observed.to_numpy(), kind)
+    simulated = pd.DataFrame(draws.values[0, draws.kept[0]], columns=observed.index)
+    if len(observed) == 1:
+        simulated = simulated.iloc[:, 0].rename(name)
+    return GofTest(
+        draws.names[0], name, _number_if_one(observed), p, simulated, problem.shown_fits[0], draws
+    )
+
+
+def _number_if_one(values: pd.Series) -> Any:
+    return float(values.iloc[0]) if len(values) == 1 else values.rename(None)

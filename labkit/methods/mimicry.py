@@ -1,0 +1,126 @@
+"""Multi-model mimicry: simulate from every model, and see whose simulations the data resemble."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labkit.errors import InputError, whole_number
+from labkit.results.mimicry import Mimicry
+from labkit.simulation.draws import Draws, rank_among, upper_tail
+from labkit.simulation.engine import cross_fit
+from labkit.simulation.problem import Problem, candidates
+from labkit.simulation.statistics import STATISTICS, Kind, Statistic
+
+FEWEST_REPLICATES = 20  # with fewer, no p-value is below 0.05, so every model would be adequate
+
+
+def mimicry(
+    data: Any,
+    models: Any,
+    *,
+    statistic: Any = None,
+    n_replicates: int = 500,
+    resample: str = "auto",
+    refit: bool = True,
+    rounding: Any = "auto",
+    rng: Any = None,
+    n_jobs: int | None = None,
+) -> Mimicry:
+    r"""Choose the model whose simulations look most like the data, judged by every model's fit.
+
+    For each replicate and each model: resample the data, fit the model, simulate from it, then
+    fit and score *every* model on that simulation. Each model so gives a cloud of vectors of
+    statistics, and a classifier estimates
+
+    .. math:: \arg\max_i f(\mathrm{GOF}_{obs} \mid \text{model } i \text{ is true}).
+
+    Parameters
+    ----------
+    data
+        A column of numbers. For regressions, the table that they were fitted to, or their
+        response. For your own candidates, anything that they accept.
+    models : list or dict
+        Two or more candidates: "normal", "exponential", "lognormal", "gamma", "chi2", "weibull",
+        "laplace", "logistic", "t", "poisson", "negbinom" or "kde"; a scipy.stats family or its
+        name; a `Distribution`, `ARIMA` or `Candidate`; any fit that can simulate, such as one
+        from `lm` or `glm`; or rows of the table from `all_subsets`.
+    statistic : str or callable, optional
+        A name (see `gof`); by default "energy" for distributions and "nll" if there is a
+        regression, a series or "kde". Or ``f(data, fitted)``, giving a number (lower is better) or
+        a vector; or ``f(data)``, giving summaries that need no fit. A dict names its values.
+    n_replicates : int
+        Datasets to simulate from each model.
+    resample : {"auto", "cases", "residuals", "parametric", "none"}
+        How parameters vary between replicates. By default, cases for distributions, residuals
+        for linear models, parametric for GLMs and series, and none for your own candidates.
+    refit : bool
+        With ``refit=False, resample="none"`` every parameter stays as fitted to the data, which
+        is Allcroft and Glasbey's method.
+    rounding : "auto", float or None
+        The step to round simulations to. By default the data's own, if they lie on a grid.
+    rng : int or numpy.random.Generator, optional
+        One seed gives one result, for any number of workers.
+    n_jobs : int, optional
+        Workers for joblib; -1 for all cores.
+
+    Returns
+    -------
+    Mimicry
+        With `best`, `verdict`, `classify()`, `adequacy`, `simulated`, plots and more.
+
+    References
+    ----------
+    "Multi-model mimicry for model selection according to generalised goodness-of-fit criteria",
+    and, as cited there, Wagenmakers et al. (2004), Allcroft and Glasbey (2003), and Schultheis
+    and Naidu (2014).
+
+    Examples
+    --------
+    >>> import numpy as np, labkit as lk
+    >>> x = np.random.default_rng(0).lognormal(size=300)
+    >>> r = lk.mimicry(x, ["exponential", "lognormal", "chi2"], rng=0)
+    >>> r.best, r.verdict
+    ('lognormal', 'selected')
+    """
+    problem = Problem.of(candidates(data, models, "mimicry"), statistic)
+    if len(problem.models) < 2:
+        raise InputError("Mimicry needs two candidates or more. To test one, use gof_test.")
+    check = None
+    if problem.statistic.kind is Kind.LIKELIHOOD:
+        check = STATISTICS["ljung_box" if any(m.is_series for m in problem.models) else "cvm"]
+    draws = cross_fit(
+        problem,
+        n_replicates=whole_number(n_replicates, "n_replicates", FEWEST_REPLICATES),
+        resample=resample,
+        refit=refit,
+        check=check,
+        rounding=rounding,
+        rng=rng,
+        n_jobs=n_jobs,
+    )
+    observed = pd.Series(
+        np.concatenate(problem.observed), problem.labels, name=problem.statistic.name
+    )
+    adequacy = [_adequacy(problem, draws, j, check) for j in range(len(problem.fits))]
+    fits = dict(zip(problem.names, problem.shown_fits, strict=True))
+    return Mimicry(
+        observed,
+        pd.Series(adequacy, draws.names, name="adequacy"),
+        fits,
+        problem.statistic.kind,
+        draws,
+    )
+
+
+def _adequacy(problem: Problem, draws: Draws, j: int, check: Statistic | None) -> float:
+    """Model j's p-value among its own simulations, whether or not the others could fit them."""
+    if check:
+        with np.errstate(all="ignore"):
+            observed = check.score(
+                problem.models[j], problem.sample.batch, problem.fits[j].estimates
+            )
+        return upper_tail(draws.checks[j], observed.item())
+    own = j if problem.statistic.needs_fit else 0
+    simulated = draws.values[j, :, problem.columns[own]]
+    return rank_among(simulated, problem.observed[own].to_numpy(), problem.statistic.kind)

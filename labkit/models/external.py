@@ -1,0 +1,181 @@
+"""Models that another program fits: known by their numbers alone, or refitted by statsmodels."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy import ndarray as Array
+from numpy.random import Generator
+
+from labkit.errors import within_limit
+from labkit.formulas.from_statsmodels import label_of, offset_of
+from labkit.formulas.sample import Sample
+from labkit.models.families.family import Tails
+from labkit.models.families.frozen import Residuals, quantile_residuals
+from labkit.models.fit import Fit
+from labkit.models.model import USUAL_ABILITIES, Ability, Measure, Model
+from labkit.models.nesting import Position, Structure
+from labkit.models.params import Params
+from labkit.numerics.qr import decompose
+
+MOST_PROBABILITIES = 20_000_000
+CATEGORICAL = ("MNLogit", "OrderedModel")
+# How each kind of count model comes to be a Poisson.
+POISSON_WITHIN = {
+    "NegativeBinomial nb1": Position.BOUNDARY,
+    "NegativeBinomialP": Position.BOUNDARY,
+    "GeneralizedPoisson": Position.INSIDE,
+    "ZeroInflatedPoisson": Position.UNIDENTIFIED,
+    "ZeroInflatedNegativeBinomialP": Position.UNIDENTIFIED,
+    "ZeroInflatedGeneralizedPoisson": Position.UNIDENTIFIED,
+}
+
+
+class Reported(Model):
+    """A model of which labkit has only the log-likelihood and the count of parameters."""
+
+    abilities = frozenset({Ability.LIKELIHOOD, Ability.PARAMETERS})
+
+    def __init__(self, name: str, kind: str, n_params: int, measure: Measure) -> None:
+        self.name, self.kind, self.n_params, self.measure = name, kind, n_params, measure
+
+    def at(self, sample: Sample, loglik: float) -> Fit:
+        return Fit(self, sample, Params(loglik=np.array([[loglik]])))
+
+    def fit(self, Y: Array) -> Params:
+        raise NotImplementedError("No method asks for this without Ability.SIMULATION.")
+
+    def loglik(self, Y: Array, params: Params) -> Array:
+        return params["loglik"][:, 0]
+
+
+@dataclass(eq=False, repr=False)
+class TabulatedModel(Model):
+    """A discrete model that statsmodels fits, one dataset at a time.
+
+    It simulates from a table of the probability of every value in every row.
+    """
+
+    name: str
+    maker: Any  # the statsmodels class
+    columns: dict[str, Array]  # its arguments that have a value for each row
+    options: dict[str, Any]  # and the others
+    values: Array  # that a response can take, up to far beyond those observed
+    start: Array
+
+    is_slow = True
+    measure = Measure(is_mass=True)
+    remedies = {
+        Ability.MEAN: "Use score='log', which judges the whole distribution.",
+        Ability.DESIGN: "Use lk.lrt or lk.compare.",
+    }
+
+    @classmethod
+    def like(cls, result: Any) -> Self:
+        model = result.model
+        columns = {"exog": model.exog}
+        if hasattr(model, "exog_infl"):
+            columns["exog_infl"] = model.exog_infl
+        if np.ndim(offset := offset_of(model)):
+            columns["offset"] = offset
+        given = model._get_init_kwds() | {"distr": getattr(model, "distr", None)}
+        wanted = ("loglike_method", "inflation", "p", "truncation", "distr")
+        options = {name: given[name] for name in wanted if given.get(name) is not None}
+        top = model.endog.max()
+        beyond = top + 1 if type(model).__name__ in CATEGORICAL else 4 * top + 20
+        values = np.arange(options.get("truncation", -1) + 1, beyond)
+        return cls(
+            label_of(model), type(model), columns, options, values, np.ravel(result.params, "F")
+        )
+
+    def __post_init__(self) -> None:
+        family = self.maker.__name__
+        settings = [str(getattr(value, "name", value)) for value in self.options.values()]
+        self.kind = " ".join([family, *settings, "model"])
+        designs = [self.columns[name] for name in ("exog", "exog_infl") if name in self.columns]
+        if family == "OrderedModel":  # its thresholds do the work of an intercept
+            designs = [np.column_stack([np.ones(len(designs[0])), designs[0]])]
+        equations = len(self.values) - 1 if family == "MNLogit" else 1
+        aliased = sum(X.shape[1] - decompose(X).rank for X in designs)
+        self.n_params = len(self.start) - equations * aliased
+        self.abilities = USUAL_ABILITIES | (set() if family in CATEGORICAL else {Ability.MEAN})
+
+        within = {}
+        if position := POISSON_WITHIN.get(
+            f"{family} {self.options.get('loglike_method', '')}".strip()
+        ):
+            within["poisson"] = position
+        if family == "ZeroInflatedNegativeBinomialP" and self.options["p"] == 2:
+            within["nbinom"] = Position.UNIDENTIFIED
+        offset = self.columns.get("offset", 0.0)
+        self.structure = Structure(self.kind, {}, within, "log", tuple(designs), offset)
+
+    def fit(self, Y: Array) -> Params:
+        return Params(theta=np.array([self._fit_one(y) for y in Y]))
+
+    def pointwise_loglik(self, Y: Array, params: Params) -> Array:
+        pairs = zip(Y, params["theta"], strict=True)
+        return np.array([_pointwise(self._make(y), theta) for y, theta in pairs])
+
+    def outside(self, Y: Array) -> Array:
+        return (self.values[0] > Y) | (Y.round() != Y)
+
+    def mean(self, params: Params) -> Array:
+        return np.array([self.values @ self._table(theta) for theta in params["theta"]])
+
+    def simulate(self, params: Params, like: Sample, rng: Generator) -> Array:
+        cdfs = (self._table(theta).cumsum(axis=0)[:-1] for theta in params["theta"])
+        return np.array(
+            [self.values[(cdf < rng.random(like.n)).sum(axis=0)] for cdf in cdfs], float
+        )
+
+    def residuals(self, Y: Array, params: Params) -> Residuals:
+        before, at = np.empty((2, *Y.shape))
+        for row, (y, theta) in enumerate(zip(Y, params["theta"], strict=True)):
+            table = self._table(theta)
+            before[row] = np.sum(table * (self.values[:, None] < y), axis=0)
+            at[row] = np.sum(table * (self.values[:, None] <= y), axis=0)
+        return quantile_residuals(_tails(at), _tails(before))
+
+    def split(self, train: Array, test: Array) -> tuple[Self, Self]:
+        # The start has seen the test rows, but the maximum that it leads to has not.
+        return replace(self, columns={name: x[train] for name, x in self.columns.items()}), self
+
+    def _make(self, y: Array, copies: int = 1) -> Any:
+        columns = {name: np.concatenate([x] * copies) for name, x in self.columns.items()}
+        model = self.maker(y, **columns, **self.options)
+        model._transparams = False  # until it is fitted, a NegativeBinomial expects log(alpha)
+        return model
+
+    def _fit_one(self, y: Array) -> Array:
+        with warnings.catch_warnings(action="ignore"):  # failures are counted by the caller
+            try:
+                result = self._make(y).fit(
+                    self.start, method="bfgs", maxiter=500, disp=0, skip_hessian=True
+                )
+            except (ValueError, IndexError):  # as when a category never occurs
+                return np.full(len(self.start), np.nan)
+        at_top = np.abs(result.mle_retvals["gopt"]).max() < 1e-3
+        return np.where(at_top, np.ravel(result.params, "F"), np.nan)
+
+    @cached_property
+    def _every_value(self) -> Any:
+        n = len(self.columns["exog"])
+        remedy = "Use lk.compare, or a GLM."
+        within_limit(n * len(self.values), MOST_PROBABILITIES, "rows times possible counts", remedy)
+        return self._make(self.values.repeat(n), len(self.values))
+
+    def _table(self, theta: Array) -> Array:
+        """Probabilities, with a row for each value and a column for each observation."""
+        return np.exp(_pointwise(self._every_value, theta)).reshape(len(self.values), -1)
+
+
+def _pointwise(model: Any, theta: Array) -> Array:
+    return model.loglikeobs(theta).reshape(len(model.endog), -1).sum(axis=1)
+
+
+def _tails(cdf: Array) -> Tails:
+    inside = np.clip(cdf, 1e-300, 1 - 1e-16)
+    return Tails(np.log(inside), np.log1p(-inside))

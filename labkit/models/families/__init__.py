@@ -1,0 +1,1 @@
+"""Families of distributions, with their fits and formulas written for whole batches."""

@@ -1,0 +1,199 @@
+"""The generalised linear model, counted as R's `glm` and `MASS::glm.nb` count it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy import ndarray as Array
+
+from labkit.formulas.sample import Sample
+from labkit.models.families.frozen import Frozen
+from labkit.models.families.glm_families import GlmFamily, NegativeBinomial, link_name
+from labkit.models.model import Ability, Measure
+from labkit.models.nesting import Structure
+from labkit.models.params import Params
+from labkit.models.regression import RegressionModel
+from labkit.numerics.gamma import poisson_size
+from labkit.numerics.irls import AT_EDGE, Reweighting
+from labkit.numerics.optimise import row_mean
+from labkit.numerics.qr import decompose
+
+NO_LIKELIHOOD = (
+    "Its scale was estimated, or its counts are not whole numbers. Use lk.anova or "
+    "lk.cross_validate, or for overdispersed counts family='negbinom'."
+)
+SAFE_STEPS = {("poisson", "log"), ("binom", "logit")}
+REPEATED_ROWS = "Its weights stand for repeated rows. Repeat them instead."
+
+
+@dataclass(eq=False, repr=False)
+class GeneralisedModel(RegressionModel):
+    """link(mean) = Xb + offset, and the response varies about the mean as its family says."""
+
+    family: GlmFamily = field(kw_only=True)
+    link: Any = field(kw_only=True)  # one of statsmodels'
+    trials: Array | None = None  # behind each share of a binomial; the weights include them
+    is_quasi: bool = False  # the dispersion of counts is estimated
+    has_likelihood: bool = True
+
+    advice = "Try the family's usual link, or give the formula an intercept."
+
+    @cached_property
+    def kind(self) -> str:  # type: ignore[override]
+        quasi = "quasi-" if self.is_quasi else ""
+        return f"{quasi}{self.family.title} model with {link_name(self.link)} link"
+
+    @cached_property
+    def n_params(self) -> int:  # type: ignore[override]
+        """The coefficients, plus one for a dispersion or for a negative binomial's theta."""
+        return self.qr.rank + (self.family.size is None or not self.family.discrete)
+
+    @cached_property
+    def measure(self) -> Measure:  # type: ignore[override]
+        return Measure(self.family.discrete, self.weights if self.family.discrete else None)
+
+    @cached_property
+    def structure(self) -> Structure:  # type: ignore[override]
+        family = self.family.scipy_name, self.family.fixed, self.family.special_cases
+        return Structure(*family, link_name(self.link), (self.X,), self.offset, self.weights)
+
+    @cached_property
+    def remedies(self) -> dict[Ability, str]:  # type: ignore[override]
+        cause = REPEATED_ROWS if self.has_likelihood else NO_LIKELIHOOD
+        return dict.fromkeys(self.lacks(), cause) | RegressionModel.remedies
+
+    def lacks(self) -> set[Ability]:
+        lacks = {Ability.LEAST_SQUARES}
+        if not self.has_likelihood or np.any(self._repeats != 1):
+            lacks |= {Ability.INDEPENDENT_ROWS, Ability.SIMULATION, Ability.RESIDUALS}
+        if not self.has_likelihood:
+            lacks |= {Ability.LIKELIHOOD, Ability.PARAMETERS}
+        return lacks
+
+    def fit(self, Y: Array) -> Params:
+        is_safe = (self.family.scipy_name, link_name(self.link)) in SAFE_STEPS
+        irls = Reweighting(
+            self.qr.Q, self.offset, self.row_weights, self.family, self.link, is_safe
+        )
+        on_basis, size = irls.fit(Y)
+        params = Params(coef=on_basis @ self.qr.inverse.T)
+        if self.family.size != np.inf:
+            params["theta"] = size
+        if not self.family.discrete:
+            params["mean_deviance"] = row_mean(self._deviances(Y, params))
+            params["dispersion"] = self.family.best_dispersion(
+                params["mean_deviance"], self.row_weights
+            )
+        return params
+
+    def distribution(self, params: Params) -> Frozen:
+        mean = self.family.possible(self.mean(params))
+        return self.family.distribution(mean, params, self._precisions)
+
+    def pointwise_loglik(self, Y: Array, params: Params) -> Array:
+        if not self.family.discrete:
+            # R takes the mean deviance for the dispersion, which for a gamma is only near the best.
+            params = Params(params, dispersion=params["mean_deviance"])
+        return self._repeats * super().pointwise_loglik(Y, params)
+
+    def outside(self, Y: Array) -> Array:
+        outside = self.family.outside(Y)
+        if self.family.discrete and self.has_likelihood:
+            outside |= ~is_whole(Y * self._precisions)
+        return outside
+
+    def mean_at(self, linear_predictor: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return self.link.inverse(linear_predictor)
+
+    def slope_at(self, linear_predictor: Array) -> Array:
+        with np.errstate(all="ignore"):
+            slope = self.link.inverse_deriv(linear_predictor)
+        return np.where(np.isnan(slope) & ~np.isnan(linear_predictor), 0, slope)  # it overflowed
+
+    def link_at(self, mean: Array) -> Array:
+        return self.link(mean)
+
+    def deviance(self, y: Array, params: Params) -> float:
+        return float(self._deviances(y, params).sum())
+
+    def dispersion(self, sample: Sample, params: Params) -> float:
+        """One for counts; otherwise Pearson's estimate, which R uses in tests but not in AIC."""
+        if np.isinf(self.dispersion_df):
+            return 1.0
+        squares = (sample.y - self.mean(params)) ** 2 / self._variance(params)
+        return float(squares[0] @ self.row_weights / self.res_df)
+
+    @property
+    def dispersion_df(self) -> float:
+        return np.inf if self.family.discrete and not self.is_quasi else self.res_df
+
+    def covariance_root(self, params: Params) -> Array:
+        slope = np.maximum(np.abs(self.slope_at(self.linear_predictor(params))), 1e-100)
+        working_weights = self.row_weights * slope**2 / self._variance(params)
+        # Aliasing was judged before this weighting, which leaves a group of zeros next to nothing.
+        return decompose(self.X * ~self.aliased, working_weights[0], tolerance=0).inverse
+
+    def describe(self, params: Params) -> dict[str, Any]:
+        spread = {name: params[name].item() for name in ("theta", "dispersion") if name in params}
+        return super().describe(params) | spread
+
+    def remarks(self, sample: Sample, params: Params) -> str:
+        remarks = f" {self.kind[0].upper()}{self.kind[1:]}"
+        remarks += f", for the probability of {sample.success!r}." if sample.success else "."
+        remarks += f" Deviance {self.deviance(sample.y, params):z.5g} on {self.res_df} df."
+        if np.isfinite(self.dispersion_df):
+            remarks += f" Dispersion {self.dispersion(sample, params):.4g}."
+        if self.family.size is None and params["theta"] < poisson_size(sample.batch):
+            remarks += (
+                f" Theta {params['theta'].item():.4g}: the variance is mean + mean^2 / theta."
+            )
+        elif self.family.size is None:
+            remarks += " The counts vary no more than a Poisson's, so theta is as good as infinite."
+        if at_edge := self.family.at_edge(self.mean(params), 10 * AT_EDGE).sum():
+            remarks += (
+                f" {at_edge} fitted values are at the edge of their range, as when a predictor "
+                "separates the outcomes or a group has only zeros. The likelihood holds, but the "
+                "estimates that this affects, and their standard errors and p-values, do not: "
+                "test terms with lk.anova."
+            )
+        return remarks
+
+    @property
+    def has_one_deviance(self) -> bool:
+        return self.family.size is not None
+
+    def holding_shape(self, params: Params) -> Self:
+        if self.has_one_deviance:
+            return self
+        return replace(self, family=NegativeBinomial(params["theta"].item()))
+
+    def on_rows(self, rows: Array) -> Self:
+        trials = None if self.trials is None else self.trials[rows]
+        return replace(super().on_rows(rows), trials=trials)
+
+    @cached_property
+    def _precisions(self) -> Array:
+        """The part of the weights that narrows each observation's distribution."""
+        if not self.family.discrete:
+            return self.row_weights
+        return np.ones(len(self.X)) if self.trials is None else self.trials
+
+    @cached_property
+    def _repeats(self) -> Array:
+        """The rest of the weights, which counts an observation several times."""
+        return self.row_weights / self._precisions
+
+    def _deviances(self, Y: Array, params: Params) -> Array:
+        mean = self.family.possible(self.mean(params))
+        return self.row_weights * self.family.deviance(Y, mean, params.get("theta", np.ones(1)))
+
+    def _variance(self, params: Params) -> Array:
+        mean = self.family.possible(self.mean(params))
+        return self.family.variance(mean, params.get("theta", np.ones(1)))
+
+
+def is_whole(counts: Array) -> Array:
+    """As R judges it, so that a share written to a few decimals still gives its count."""
+    return np.abs(counts - counts.round()) <= 1e-3

@@ -1,0 +1,63 @@
+"""Whether one model is a special case of another, judged by structure and not by name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from labkit.formulas.sample import close
+from labkit.numerics.qr import spans
+
+
+class Position(Enum):
+    """Where a smaller model lies among a larger one's parameters."""
+
+    INSIDE = auto()  # Wilks's theorem holds
+    BOUNDARY = auto()  # one parameter is at the end of its range
+    UNIDENTIFIED = auto()  # and there, other parameters no longer have any effect
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """What a model is free to fit."""
+
+    family: str
+    fixed: Mapping[str, float] = field(default_factory=dict)  # the family's held parameters
+    special_cases: Mapping[str, Position] = field(default_factory=dict)  # families within it
+    link: str | None = None  # None for a constant mean, which every link can give
+    designs: tuple[Array, ...] = ()  # the mean's first, and then any other equation's
+    offset: Any = 0.0
+    weights: Array | None = None
+    lags: frozenset[str] = frozenset()  # a series' coefficients
+    response: Array | None = None  # as transformed, if the model sees it on a scale of its own
+
+
+def obstacle(smaller: Structure, larger: Structure, y: Array) -> str | None:
+    """Why `larger` cannot match every fit of `smaller` to `y`; None if it can."""
+    if smaller.family != larger.family and smaller.family not in larger.special_cases:
+        return "neither family is a special case of the other"
+    if not larger.fixed.items() <= smaller.fixed.items():
+        return "they hold different parameters fixed"
+    if smaller.link and larger.link and smaller.link != larger.link:
+        return f"one has the {smaller.link} link and the other the {larger.link}"
+    ones = np.ones(y.shape[-1])
+    first, second = (y if s.response is None else s.response for s in (smaller, larger))
+    if first is not second and not spans(np.vstack([ones, first]).T, np.atleast_2d(second).T):
+        return "their responses are on different scales"
+    weights = [ones if s.weights is None else s.weights for s in (smaller, larger)]
+    if not close(weights[0] / weights[0].mean(), weights[1] / weights[1].mean()):
+        return "their weights differ"
+    inner, outer = (list(s.designs or [ones[:, None]]) for s in (smaller, larger))
+    if np.any(shift := smaller.offset - larger.offset):
+        inner[0] = np.column_stack([inner[0], shift * ones])
+    if not (smaller.lags <= larger.lags and all(map(spans, outer, inner))):
+        return "neither is the other with terms removed"
+    return None
+
+
+def position(smaller: Structure, larger: Structure) -> Position:
+    """Where a nested model lies."""
+    return larger.special_cases.get(smaller.family, Position.INSIDE)

@@ -1,0 +1,54 @@
+"""The submodels of a regression, each fitted only when it is asked for."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from numpy import ndarray as Array
+
+from labkit.models.regression_fit import RegressionFit, fit_regression
+
+
+class Submodels(Mapping[Any, RegressionFit]):
+    """Fits by formula. `has_term` has a row for each, and a column for each term of `full`."""
+
+    def __init__(self, full: RegressionFit, has_term: Array) -> None:
+        self.full, self.has_term = full, has_term
+        formula = full.model.design.formula
+        left = full.formula.partition("~")[0].strip()
+        terms = [":".join(variable.source for variable in term) for term in formula.terms]
+        always = [offset.source for offset in formula.offsets] + ["0"] * (not formula.intercept)
+        rights = (" + ".join([*compress(terms, row), *always]) for row in has_term.tolist())
+        self.names = [f"{left} ~ {right or 1}" for right in rights]
+
+    @property
+    def are_columns_of_full(self) -> bool:
+        """Whether dropping a term never changes how the others are coded, or what is aliased."""
+        return self.full.model.design.formula.is_hierarchical and not self.full.aliased
+
+    @property
+    def has_column(self) -> Array:
+        """`has_term`, for each column of the full design."""
+        with_intercept = np.pad(self.has_term, [(0, 0), (0, 1)], constant_values=True)
+        return with_intercept[:, self.full.model.design.term_of_column]  # the intercept's is -1
+
+    def __getitem__(self, name: str) -> RegressionFit:
+        terms = np.flatnonzero(self.has_term[self._positions[name]]).tolist()
+        model = self.full.model.with_design(self.full.model.design.with_terms(terms))
+        return fit_regression(replace(model, name=name), self.full.sample)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._positions
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}

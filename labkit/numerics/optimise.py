@@ -1,0 +1,152 @@
+"""Iterative fitting of a whole batch at once."""
+
+from collections.abc import Callable
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray as Array
+
+MOST_STEPS = 300
+LENGTHS = 0.5 ** np.arange(30)
+Update = Callable[[Array, Array], tuple[Array, Array]]
+Objective = Callable[[Array, Array], Array]  # (points, data) -> a column of values
+
+
+def row_mean(x: Array) -> Array:
+    """The mean of each row, as a column."""
+    return x.sum(axis=1, keepdims=True) / x.shape[1]  # with less overhead than x.mean
+
+
+def converge(
+    update: Update, start: Array, data: Array, tolerance: float = 1e-12, steps: int = MOST_STEPS
+) -> Array:
+    """Repeat ``state, change = update(state, data)`` on the rows that are still changing.
+
+    `change` is a squared step, or a gain in mean log-likelihood. A row that never settles is NaN.
+    """
+    state, rows = start.copy(), np.arange(len(start))
+    for _ in range(steps):
+        state[rows], change = update(state[rows], data)
+        moving = change.ravel() > tolerance
+        if not moving.any():
+            return state
+        if not moving.all():
+            rows, data = rows[moving], data[moving]
+    state[rows[change.ravel()[moving] > 1e-6]] = np.nan
+    return state
+
+
+def step_length(step: Array, is_better: Callable[[float, Array], Array]) -> Array:
+    """Halve each row's step until ``is_better(length, rows)``. The length is 0 if it never is.
+
+    A step of NaN is not tried.
+    """
+    lengths = np.zeros((len(step), 1))
+    rows = np.flatnonzero(np.isfinite(step).all(axis=1))
+    for length in LENGTHS:
+        if not len(rows):
+            break
+        better = is_better(length, rows).ravel()
+        lengths[rows[better]] = length
+        rows = rows[~better]
+    return lengths
+
+
+def weighted_step(design: Array, errors: Array, weights: Array | float = 1.0) -> Array:
+    """Regress each row of `errors` on the design, with weights or a design of its own.
+
+    The normal equations lose digits, which the iteration that takes these steps wins back.
+    """
+    weights = np.broadcast_to(weights, errors.shape)
+    k = design.shape[-1]
+    if design.ndim == 2 and len(errors) > k:  # one large product is quicker than many small ones
+        pairs = (design[:, :, None] * design[:, None, :]).reshape(len(design), k * k)
+        gram = (weights @ pairs).reshape(len(errors), k, k)
+    else:
+        gram = (np.ascontiguousarray(design.mT) * weights[:, None, :]) @ design
+    # The ridge is just enough to keep one singular row from stopping the batch.
+    gram += np.eye(k) * (1e-14 * gram + 1e-300)
+    return np.linalg.solve(gram, ((weights * errors)[:, None, :] @ design).mT)[..., 0]
+
+
+class Derivatives(NamedTuple):
+    value: Array
+    slope: Array
+    curvature: Array  # minus the Hessian, so positive at a peak
+
+
+def derivatives(objective: Objective, point: Array, data: Array, h: float = 1e-4) -> Derivatives:
+    """Central differences of each row's objective."""
+    k = point.shape[1]
+    shifts = h * np.eye(k)
+    here = objective(point, data)
+    above = np.hstack([objective(point + shift, data) for shift in shifts])
+    below = np.hstack([objective(point - shift, data) for shift in shifts])
+    bends = 2 * here - above - below
+    curvature = np.eye(k) * bends[:, None]
+    for i, j in combinations(range(k), 2):
+        shift = shifts[i] + shifts[j]
+        both = 2 * here - objective(point + shift, data) - objective(point - shift, data)
+        curvature[:, i, j] = curvature[:, j, i] = (both[:, 0] - bends[:, i] - bends[:, j]) / 2
+    return Derivatives(here, (above - below) / (2 * h), curvature / h**2)
+
+
+def maximise(loglik: Objective, start: Array, data: Array) -> Array:
+    """Maximise a mean log-likelihood by Newton's method. NaN unless it ends on a smooth peak."""
+
+    def update(point: Array, data: Array) -> tuple[Array, Array]:
+        here, slope, curvature = derivatives(loglik, point, data)
+        smooth = np.isfinite(curvature).all(axis=(1, 2), keepdims=True)
+        bends, axes = np.linalg.eigh(np.where(smooth, curvature, 0))
+        # Where the surface bends the wrong way, its absolute curvature still leads uphill.
+        step = (axes @ (slope[:, None] @ axes / np.abs(bends)[:, None]).mT)[..., 0]
+        gain = np.vecdot(slope, step)[:, None]
+
+        def is_better(length: float, rows: Array) -> Array:
+            return loglik(point[rows] + length * step[rows], data[rows]) > here[rows]
+
+        length = step_length(np.where(gain < 1e-10, np.nan, step), is_better)
+        on_peak = (gain < 1e-10) & (bends[:, :1] > 0)
+        failed = ~on_peak & ((length < 1e-4) | (gain < 1e-10))
+        return np.where(failed, np.nan, point + length * step), np.where(failed, 0, gain)
+
+    return converge(update, start, data, 1e-10, 40)
+
+
+def log_newton_step(
+    loglik: Callable[[Array], Array], value: Array, low: float, high: float
+) -> tuple[Array, Array]:
+    """One step uphill in the log of a bounded parameter: its new value, and the expected gain."""
+    found = derivatives(
+        lambda shift, _: row_mean(loglik(value * np.exp(shift))), 0 * value, value, 0.01
+    )
+    step = found.slope / (np.maximum(np.abs(found.curvature[:, 0]), np.abs(found.slope)) + 1e-300)
+    new = np.clip(value * np.exp(step), low, high)
+    return new, np.abs(found.slope * np.log(new / value))
+
+
+def delta_method(
+    loglik: Callable[[Array], Array], estimates: Callable[[Array], Array], k: int
+) -> Array:
+    """Standard errors of ``estimates(step)``, where ``loglik(step)`` peaks at k zeros.
+
+    They are NaN unless the peak is smooth and inside the range of the parameters.
+    """
+    peak = np.zeros((1, k))
+    unknown = np.full(estimates(peak).size, np.nan)
+    if not k:
+        return unknown
+    with np.errstate(all="ignore"):
+        fine, coarse = (
+            derivatives(lambda step, _: loglik(step)[:, None], peak, peak, h) for h in (2e-4, 4e-4)
+        )
+        curvature = (4 * fine.curvature[0] - coarse.curvature[0]) / 3  # Richardson's extrapolation
+        if not np.allclose(fine.curvature, coarse.curvature, 0.05, 1e-3):
+            return unknown
+        if np.linalg.eigvalsh(curvature)[0] < 1e-3:
+            return unknown
+        covariance = np.linalg.inv(curvature)
+        steps = 1e-6 * np.eye(k)[:, None]
+        slopes = np.array([(estimates(step) - estimates(-step)).ravel() / 2e-6 for step in steps])
+    return np.sqrt(np.sum(slopes * (covariance @ slopes), axis=0))

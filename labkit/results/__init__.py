@@ -1,0 +1,1 @@
+"""What the methods return: how each result prints, and what it draws."""

@@ -1,0 +1,82 @@
+"""A ranked table keeps its models through any selection of its rows."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import labkit as lk
+
+SELECTIONS = {
+    "head": lambda t: t.head(3),
+    "mask": lambda t: t[t.delta < 6],
+    "query": lambda t: t.query("delta < 6"),
+    "iloc": lambda t: t.iloc[[4, 1]],
+    "slice": lambda t: t[1:4],
+    "loc": lambda t: t.loc[t.weight.cumsum() < 0.99],
+    "sorted": lambda t: t.sort_values("n_params").tail(2),
+    "drop": lambda t: t.drop("y ~ x").nsmallest(3, "bic"),
+    "filter": lambda t: t.filter(like="z", axis=0).copy(),
+    "pickled": lambda t: pickle.loads(pickle.dumps(t.head(2))),
+}
+
+
+@pytest.fixture
+def table(field):
+    return lk.all_subsets("y ~ x * g + z", field, criterion="bic")
+
+
+@pytest.mark.parametrize("select", SELECTIONS.values(), ids=SELECTIONS)
+def test_a_selection_stands_for_its_models_and_its_criterion(table, field, select):
+    rows = select(table)
+    refitted = [lk.lm(formula, field) for formula in rows.index]
+    assert 1 < len(rows) < len(table)
+    expected = lk.average(refitted, criterion="bic")
+    pd.testing.assert_frame_equal(lk.average(rows).summary(), expected.summary())
+    for term, weight in rows.term_weights.items():
+        assert weight == pytest.approx(expected.weights[[term in m.terms for m in refitted]].sum())
+    assert list(lk.cross_validate(rows, rng=0).scores) == list(rows.index)
+    assert "Lowest BIC" in repr(rows)
+
+
+def test_term_weights_survive_weights_that_underflow(field):
+    table = lk.all_subsets("I(1e9 * x + y) ~ x + z", field).tail(2)
+    assert (table.weight == 0).all()
+    assert 0 < table.term_weights["z"] < 1
+
+
+def test_another_criterion_can_be_asked_for(table):
+    weights = lk.average(table, criterion="aic").weights
+    assert weights.sort_values().tolist() == pytest.approx(
+        lk.compare(table, criterion="aic").weight[::-1]
+    )
+
+
+def test_the_best_subsets_can_be_mimicked(table, field):
+    r = lk.mimicry(field, table.loc[["y ~ x", "y ~ z"]], n_replicates=100, rng=0)
+    assert r.best == "y ~ x"
+
+
+def test_a_table_from_compare_keeps_its_models_too(field):
+    models = {"small": lk.lm("y ~ x", field), "large": lk.lm("y ~ x + g", field)}
+    table = lk.compare(models, criterion="aicc")
+    assert table.submodel("large") is models["large"]
+    assert lk.average(table).weights.tolist() == pytest.approx(table.weight)
+    assert not hasattr(table, "term_weights")
+
+
+def test_what_is_no_longer_a_selection_prints_as_pandas_prints_it(table):
+    for changed in (
+        table.round(1),
+        table.T,
+        table.describe(),
+        table[["bic"]],
+        table[table.delta < 0],
+    ):
+        assert repr(changed) == repr(pd.DataFrame(changed))
+    with pytest.raises(lk.InputError, match="no model in this table"):
+        lk.average(table.reset_index())
+    with pytest.raises(lk.InputError, match="no models"):
+        lk.average(table[table.delta < 0])
+    assert np.isfinite(table.to_numpy()).all()
