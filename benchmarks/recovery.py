@@ -19,7 +19,8 @@ from scipy.signal import lfilter
 from threadpoolctl import threadpool_limits
 
 import labkit as lk
-from benchmarks import graph_models
+from benchmarks import calibration, graph_models, rounding
+from benchmarks.tables import generator, share, show
 
 N = 100
 FAMILIES = ["exponential", "lognormal", "chi2"]
@@ -30,7 +31,7 @@ def least_statistic(data: Any, result: Any) -> str:
 
 
 def least_aic(data: Any, result: Any) -> str:
-    return min(FAMILIES, key=lambda family: lk.gof(data, family, statistic="aic"))
+    return lk.compare(result.fits).index[0]
 
 
 def nearest_mean(data: Any, result: Any) -> str:
@@ -56,7 +57,7 @@ class Case:
 
     def runs(self) -> Iterator[tuple[Any, Any]]:
         for i in range(self.samples):
-            rng = np.random.default_rng([i, *self.label.encode()])
+            rng = generator(i, self.label)
             data = self.draw(rng)
             yield data, self.mimicry(data, rng=rng)
 
@@ -127,24 +128,13 @@ def graphs() -> Iterator[Case]:
         yield Case(truth, truth, partial(draw, 40, 76), run, 200, (nearest_mean,))
 
 
-def share(hits: pd.Series) -> str:
-    """A share with its Monte Carlo standard error."""
-    return f"{hits.mean():.3f} ± {hits.sem(ddof=0):.3f}"
-
-
-def show(rows: list[dict[str, Any]]) -> None:
-    for cells in rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows):
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 def recovery(cases: Callable[[], Iterator[Case]]) -> None:
     rows = []
     for case in cases():
         outcomes = pd.DataFrame(
             {
                 "Mimicry": r.best == case.truth,
-                "By QDA": r.classify("qda").idxmax() == case.truth,
-                "By density ratio": r.by_model and r.pairwise().best == case.truth,
+                "By LDA": r.classify("lda").idxmax() == case.truth,
                 **{RAW_NAMES[raw]: raw(data, r) == case.truth for raw in case.raw},
                 "Selected, right": r.verdict == "selected" and r.best == case.truth,
                 "Selected, wrong": r.verdict == "selected" and r.best != case.truth,
@@ -156,7 +146,7 @@ def recovery(cases: Callable[[], Iterator[Case]]) -> None:
         cells = outcomes.mean().map("{:.3f}".format).to_dict()
         cells |= {name: share(outcomes[name]) for name in ("Mimicry", "Called inadequate")}
         if cases is graphs:
-            del cells["By density ratio"], cells["Kept by tail_p"]  # summaries have neither
+            del cells["Kept by tail_p"]  # summaries have none
         rows.append({"Truth": case.label, "Samples": case.samples, **cells})
     show(rows)
 
@@ -185,7 +175,12 @@ def paper() -> None:
 STUDIES = {
     cases.__name__: partial(recovery, cases)
     for cases in (families, kernel, series, regression, graphs)
-} | {"paper": paper}
+} | {
+    "paper": paper,
+    "rounding": rounding.study,
+    "calibration": calibration.study,
+    "untrue": calibration.none_is_true,
+}
 
 if __name__ == "__main__":
     with threadpool_limits(1):

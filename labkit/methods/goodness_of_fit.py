@@ -1,16 +1,18 @@
 """One model at a time: how well it fits, and whether it fits well enough."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from labkit.errors import InputError
-from labkit.models.gather import gather
+from labkit.methods.adequacy import adequacy
+from labkit.models.model import Ability
 from labkit.results.gof_test import GofTest
-from labkit.simulation.draws import rank_among
+from labkit.simulation.checks import Checks, worst_check
 from labkit.simulation.engine import cross_fit
-from labkit.simulation.problem import Problem, candidates
-from labkit.simulation.statistics import Kind
+from labkit.simulation.problem import Problem
+from labkit.simulation.statistics import STATISTICS, Kind
 
 
 def gof(data: Any, model: Any, *, statistic: Any = "energy") -> Any:
@@ -42,7 +44,7 @@ def gof(data: Any, model: Any, *, statistic: Any = "energy") -> Any:
     >>> round(lk.gof([0.1, 0.3, 0.4, 0.9, 1.3, 2, 4.1], "exponential", statistic="energy"), 6)
     0.205476
     """
-    problem = Problem.of(gather([model], "gof", data=data), statistic)
+    problem = Problem.of(data, [model], "gof", statistic, rounding=None)
     return _number_if_one(problem.observed[0])
 
 
@@ -82,22 +84,39 @@ def gof_test(
     >>> lk.gof_test(x, "normal", n_replicates=999, rng=0).p
     0.001
     """
-    fits = candidates(data, [model], "gof_test")
-    (fit,) = fits.values()
-    problem = Problem.of(fits, statistic or ("ljung_box" if fit.model.is_series else "ad"))
-    name, kind, observed = problem.statistic.name, problem.statistic.kind, problem.observed[0]
-    if kind is Kind.LIKELIHOOD:
+    problem = Problem.of(
+        data, [model], "gof_test", statistic or "nll", rounding, Ability.SIMULATION
+    )
+    (checks,) = Checks.for_each(problem.fits)
+    if statistic is None and len(checks.names) == 1:
+        problem = replace(problem, statistic=STATISTICS[checks.statistics[0]])
+    if problem.statistic.kind is not Kind.LIKELIHOOD:
+        checks = Checks([])
+    elif statistic is not None:
         raise InputError(
-            f"{name!r} ranks models but cannot test one: a wrong model's simulations have about "
-            "the same likelihood as the data. Use a distance, such as 'ad'."
+            f"{statistic!r} ranks models but cannot test one: a wrong model's simulations have "
+            "about the same likelihood as the data. Use a distance, such as 'ad'."
         )
-    draws = cross_fit(problem, n_replicates=n_replicates, rounding=rounding, rng=rng, n_jobs=n_jobs)
-    p = rank_among(draws.values[0], observed.to_numpy(), kind)
-    simulated = pd.DataFrame(draws.values[0, draws.kept[0]], columns=observed.index)
-    if len(observed) == 1:
-        simulated = simulated.iloc[:, 0].rename(name)
+    draws = cross_fit(
+        problem, n_replicates=n_replicates, tails=1, checks=[checks], rng=rng, n_jobs=n_jobs
+    )
+    test = adequacy(problem, draws, 0, checks)
+
+    if checks.names:
+        worst = worst_check(test.misfits)
+        name, observed, simulated = "worst check", pd.Series(worst[:1]), pd.DataFrame(worst[1:])
+    else:
+        name, observed = problem.statistic.name, problem.observed[0]
+        simulated = pd.DataFrame(draws.values[0, draws.kept[0]], columns=observed.index)
     return GofTest(
-        draws.names[0], name, _number_if_one(observed), p, simulated, problem.shown_fits[0], draws
+        model=problem.names[0],
+        statistic_name=name,
+        statistic=_number_if_one(observed),
+        p=test.p,
+        checks=test.by_check,
+        simulated=simulated.iloc[:, 0].rename(name) if len(observed) == 1 else simulated,
+        fit=problem.shown_fits[0],
+        draws=draws,
     )
 
 

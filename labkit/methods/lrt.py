@@ -73,9 +73,9 @@ def lrt(
         )
 
     null_first = {pair.smaller: smaller, pair.larger: larger}
-    problem = Problem.of(gather(null_first, "A bootstrap test", [Ability.SIMULATION]), "nll")
+    problem = Problem.of(None, null_first, "A bootstrap test", "nll", None, Ability.SIMULATION)
     draws = cross_fit(
-        problem, n_replicates=n_replicates, n_generators=1, rounding=None, rng=rng, n_jobs=n_jobs
+        problem, n_replicates=n_replicates, tails=1, n_generators=1, rng=rng, n_jobs=n_jobs
     )
     nll_smaller, nll_larger = draws.values[0, draws.kept[0]].T
     simulated = np.maximum(2 * (nll_smaller - nll_larger), 0)

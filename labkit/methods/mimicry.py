@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labkit.errors import InputError, whole_number
+from labkit.display import Table
+from labkit.errors import InputError
+from labkit.methods.adequacy import adequacy
+from labkit.models.comparability import have_one_measure
+from labkit.models.model import Ability
 from labkit.results.mimicry import Mimicry
-from labkit.simulation.draws import Draws, rank_among, upper_tail
+from labkit.simulation.checks import Checks
+from labkit.simulation.clouds import Clouds
 from labkit.simulation.engine import cross_fit
-from labkit.simulation.problem import Problem, candidates
-from labkit.simulation.statistics import STATISTICS, Kind, Statistic
-
-FEWEST_REPLICATES = 20  # with fewer, no p-value is below 0.05, so every model would be adequate
+from labkit.simulation.problem import Problem
 
 
 def mimicry(
@@ -83,44 +85,28 @@ def mimicry(
     >>> r.best, r.verdict
     ('lognormal', 'selected')
     """
-    problem = Problem.of(candidates(data, models, "mimicry"), statistic)
-    if len(problem.models) < 2:
+    problem = Problem.of(data, models, "mimicry", statistic, rounding, Ability.SIMULATION)
+    if len(problem.fits) < 2:
         raise InputError("Mimicry needs two candidates or more. To test one, use gof_test.")
-    check = None
-    if problem.statistic.kind is Kind.LIKELIHOOD:
-        check = STATISTICS["ljung_box" if any(m.is_series for m in problem.models) else "cvm"]
+    checks = Checks.for_each(problem.fits)
     draws = cross_fit(
         problem,
-        n_replicates=whole_number(n_replicates, "n_replicates", FEWEST_REPLICATES),
+        n_replicates=n_replicates,
+        tails=1,
         resample=resample,
         refit=refit,
-        check=check,
-        rounding=rounding,
+        checks=checks,
         rng=rng,
         n_jobs=n_jobs,
     )
-    observed = pd.Series(
-        np.concatenate(problem.observed), problem.labels, name=problem.statistic.name
-    )
-    adequacy = [_adequacy(problem, draws, j, check) for j in range(len(problem.fits))]
-    fits = dict(zip(problem.names, problem.shown_fits, strict=True))
+    tests = [adequacy(problem, draws, g, own) for g, own in enumerate(checks)]
+    observed = np.concatenate(problem.observed)
+    by_check = pd.DataFrame([test.by_check for test in tests], problem.names)
     return Mimicry(
-        observed,
-        pd.Series(adequacy, draws.names, name="adequacy"),
-        fits,
-        problem.statistic.kind,
-        draws,
+        observed=pd.Series(observed, problem.labels, name=problem.statistic.name),
+        adequacy=pd.Series([test.p for test in tests], problem.names, name="adequacy"),
+        checks=Table(by_check.rename_axis(columns="adequacy")),
+        fits=dict(zip(problem.names, problem.shown_fits, strict=True)),
+        draws=draws,
+        _clouds=Clouds(draws, observed, problem.statistic.kind, have_one_measure(problem.fits)),
     )
-
-
-def _adequacy(problem: Problem, draws: Draws, j: int, check: Statistic | None) -> float:
-    """Model j's p-value among its own simulations, whether or not the others could fit them."""
-    if check:
-        with np.errstate(all="ignore"):
-            observed = check.score(
-                problem.models[j], problem.sample.batch, problem.fits[j].estimates
-            )
-        return upper_tail(draws.checks[j], observed.item())
-    own = j if problem.statistic.needs_fit else 0
-    simulated = draws.values[j, :, problem.columns[own]]
-    return rank_among(simulated, problem.observed[own].to_numpy(), problem.statistic.kind)

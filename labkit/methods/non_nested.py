@@ -21,7 +21,7 @@ from labkit.results.pairwise import Pairwise
 from labkit.results.ratio_test import RatioTest
 from labkit.simulation.draws import two_tails
 from labkit.simulation.engine import cross_fit
-from labkit.simulation.problem import Problem, candidates
+from labkit.simulation.problem import Problem
 from labkit.simulation.statistics import Kind, Statistic, nll
 
 
@@ -152,9 +152,9 @@ def williams(
     >>> lk.williams(x, "exponential", "lognormal", rng=0).outcome
     'B'
     """
-    problem = Problem.of(candidates(data, [a, b], "williams"), "nll")
+    problem = Problem.of(data, [a, b], "williams", "nll", rounding, Ability.SIMULATION)
     draws = cross_fit(
-        problem, n_replicates=n_replicates, refit=refit, rounding=rounding, rng=rng, n_jobs=n_jobs
+        problem, n_replicates=n_replicates, tails=2, refit=refit, rng=rng, n_jobs=n_jobs
     )
     observed = problem.observed[1].item() - problem.observed[0].item()
     ratios = draws.values[..., 1] - draws.values[..., 0]
@@ -207,8 +207,9 @@ def simulated_cox(
     {'exponential': True, 'lognormal': False}
     """
     statistic = Statistic("nll", Kind.LIKELIHOOD, _nll_and_parameters)
-    problem = Problem.of(candidates(data, [a, b], "simulated_cox", *NEEDS), statistic)
-    draws = cross_fit(problem, n_replicates=n_replicates, rounding=rounding, rng=rng, n_jobs=n_jobs)
+    needs = Ability.SIMULATION, *NEEDS
+    problem = Problem.of(data, [a, b], "simulated_cox", statistic, rounding, *needs)
+    draws = cross_fit(problem, n_replicates=n_replicates, tails=2, rng=rng, n_jobs=n_jobs)
     rows = []
     for null, rival in (0, 1), (1, 0):
         simulated = draws.values[null, draws.kept[null]]

@@ -114,9 +114,9 @@ class ARIMA(Model):
         first = convolve(np.tile(like.y[:given], (len(z), 1)), ar[:, 1:])
         return recursion(np.hstack([first, shocks]), ar[:, 1:])
 
-    def units(self, params: Params) -> dict[str, Array]:
+    def units(self, params: Params) -> dict[str, Array | None]:
         constant = {"constant": params["scale"]} if self.constant else {}
-        return constant | dict.fromkeys(self.lag_names, np.ones(1)) | {"scale": params["scale"]}
+        return {**constant, **dict.fromkeys(self.lag_names, np.ones(1)), "scale": None}
 
     def describe(self, params: Params) -> dict[str, Any]:
         return {name: params[name].item() for name in ["constant", *self.lag_names]}

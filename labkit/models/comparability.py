@@ -1,6 +1,6 @@
 """The one check that fits explain the same observations, and so can be compared."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -39,6 +39,18 @@ def comparable(fits: Mapping[Any, Fit], *, likelihoods: bool, paired: bool) -> d
         if likelihoods:
             _check_likelihoods(pair, first, fit, order)
     return dict(fits) if one_scale else on_raw_scale(fits)
+
+
+def have_one_measure(fits: Sequence[Fit]) -> bool:
+    """Whether fits of the same observations have likelihoods that can be compared."""
+    first, *others = fits
+    try:
+        for fit in others:
+            _check_series("", first.model.measure, fit.model.measure)
+            _check_likelihoods("", first, fit, slice(None))
+    except InputError:
+        return False
+    return True
 
 
 def on_raw_scale(fits: Mapping[Any, Fit]) -> dict[Any, Fit]:

@@ -124,7 +124,7 @@ class Distribution(Model):
     def coefficients(self, params: Params) -> dict[str, Array]:
         return self.family.coefficients(params)
 
-    def units(self, params: Params) -> dict[str, Array]:
+    def units(self, params: Params) -> dict[str, Array | None]:
         return self.family.units(params)
 
     def exact_errors(self, sample: Sample, params: Params) -> Array | None:

@@ -13,7 +13,7 @@ from labkit.errors import within_limit
 from labkit.formulas.from_statsmodels import label_of, offset_of
 from labkit.formulas.sample import Sample
 from labkit.models.families.family import Tails
-from labkit.models.families.frozen import Residuals, quantile_residuals
+from labkit.models.families.frozen import Interval, Residuals
 from labkit.models.fit import Fit
 from labkit.models.model import USUAL_ABILITIES, Ability, Measure, Model
 from labkit.models.nesting import Position, Structure
@@ -137,7 +137,7 @@ class TabulatedModel(Model):
             table = self._table(theta)
             before[row] = np.sum(table * (self.values[:, None] < y), axis=0)
             at[row] = np.sum(table * (self.values[:, None] <= y), axis=0)
-        return quantile_residuals(_tails(at), _tails(before))
+        return Interval.between(_tails(before), _tails(at)).quantile_residuals()
 
     def split(self, train: Array, test: Array) -> tuple[Self, Self]:
         # The start has seen the test rows, but the maximum that it leads to has not.

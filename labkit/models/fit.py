@@ -72,7 +72,8 @@ class Fit(Report):
         """Each observation's part of the log-likelihood."""
         self.model.require(Ability.INDEPENDENT_ROWS, "pointwise_loglik")
         self.model.check_likelihood(self.sample, self.estimates)
-        return self.model.pointwise_loglik(self.sample.batch, self.estimates)[0]
+        with np.errstate(all="ignore"):
+            return self.model.pointwise_loglik(self.sample.batch, self.estimates)[0]
 
     @property
     def params(self) -> dict[str, Any]:
@@ -147,7 +148,7 @@ class Fit(Report):
     def _standardised(self) -> Residuals:
         self.model.require(Ability.RESIDUALS, "The fitted distribution")
         with np.errstate(all="ignore"):
-            return self.model.residuals(self.sample.batch, self.estimates)
+            return self.model.own_residuals(self.sample.batch, self.estimates)
 
     @property
     def _df(self) -> float:

@@ -1,7 +1,7 @@
 """The one way in: turn whatever the user passed into named fits of the same observations."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any, cast
 
@@ -42,6 +42,7 @@ def gather(
     data: Any = None,
     likelihoods: bool = True,
     paired: bool = True,
+    fit_to: Callable[[Model, Sample], Fit] = fit_model,
 ) -> dict[Any, Fit]:
     """Named fits that have what `method` needs, and that can fairly be compared.
 
@@ -61,7 +62,7 @@ def gather(
         named = _matching(data, comparable(named, likelihoods=likelihoods, paired=paired))
     if unfitted:
         sample = _sample_for(list(unfitted.values()), data, list(named.values()))
-        named |= {names[i]: fit_model(model, sample) for i, model in unfitted.items()}
+        named |= {names[i]: fit_to(model, sample) for i, model in unfitted.items()}
         named = {name: named[name] for name in names}
         if likelihoods and sample.is_numeric:
             comparable(named, likelihoods=True, paired=paired)

@@ -103,6 +103,13 @@ class GeneralisedModel(RegressionModel):
             outside |= ~is_whole(Y * self._precisions)
         return outside
 
+    def units(self, params: Params) -> dict[str, Array | None]:
+        return {} if self.family.discrete else {"dispersion": None}
+
+    @cached_property
+    def has_fixed_dispersion(self) -> bool:  # type: ignore[override]
+        return self.family.discrete and self.family.size is not None
+
     def mean_at(self, linear_predictor: Array) -> Array:
         with np.errstate(all="ignore"):
             return self.link.inverse(linear_predictor)

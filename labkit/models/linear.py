@@ -58,6 +58,10 @@ class LinearModel(RegressionModel):
         errors = Y - self.mean(params)
         return errors if self.weights is None else errors * self.root_weights
 
+    def units(self, params: Params) -> dict[str, Array | None]:
+        """The coefficients have exact standard errors, and so need none."""
+        return dict.fromkeys(name for name in self.family.free if name != "loc")
+
     def shapes(self, params: Params) -> tuple[Array, ...]:
         return ()
 

@@ -12,7 +12,9 @@ from numpy import ndarray as Array
 from numpy.random import Generator
 
 from labkit.errors import InputError, listing
+from labkit.formulas.design import Design
 from labkit.formulas.sample import Sample
+from labkit.models.families.family import Tails
 from labkit.models.families.frozen import Frozen, Residuals
 from labkit.models.nesting import Structure
 from labkit.models.params import Params
@@ -79,6 +81,7 @@ class Model(ABC):
     advice = "Try another model."  # for when the observed data cannot be fitted
     needs_numbers = True  # or its data can be anything, such as a graph
     is_series = False
+    has_fixed_dispersion = False  # its variance follows from its mean, as a Poisson's does
     is_slow = False  # then it runs in small chunks, for the sake of workers and the progress bar
 
     def __repr__(self) -> str:
@@ -116,6 +119,9 @@ class Model(ABC):
     def residuals(self, Y: Array, params: Params) -> Residuals:
         return self.distribution(params).quantile_residuals(Y)
 
+    def log_tails(self, Y: Array, params: Params) -> Tails:
+        return self.distribution(params).log_tails(Y)
+
     def outside(self, Y: Array) -> Array:
         """Which values the model could not have given, whatever its parameters."""
         return np.zeros(Y.shape, dtype=bool)
@@ -132,6 +138,19 @@ class Model(ABC):
     ) -> Array:
         """Datasets made from the fit and its own noise, for "residuals" in `resampling`."""
         raise NotImplementedError
+
+    def own_residuals(self, Y: Array, params: Params) -> Residuals:
+        """The residuals that a user is shown, with the distribution that was fitted to them."""
+        return self.residuals(Y, params)
+
+    @property
+    def predictors(self) -> Design | None:
+        """Where to look for patterns in the residuals."""
+        return None
+
+    def linear_predictor_of(self, params: Params) -> Array | None:
+        """One fit's values in the order of its means, to look along too."""
+        return None
 
     def split(self, train: Array, test: Array) -> tuple["Model", "Model"]:
         """The model of the training rows, and of every row with only what those rows taught it."""
@@ -153,8 +172,8 @@ class Model(ABC):
         """The estimates to report."""
         return {name: params[name] for name in self.units(params)}
 
-    def units(self, params: Params) -> dict[str, Array]:
-        """For numerical derivatives: a change in each fitted parameter that would be large."""
+    def units(self, params: Params) -> dict[str, Array | None]:
+        """For numerical derivatives, the unit of each fitted parameter; see `Params.moved`."""
         return {}
 
     def exact_errors(self, sample: Sample, params: Params) -> Array | None:
@@ -213,6 +232,16 @@ class Wrapper(Model):
 
     def failed(self, params: Params) -> Array:
         return self.inner.failed(params)
+
+    def units(self, params: Params) -> dict[str, Array | None]:
+        return self.inner.units(params)
+
+    @property
+    def predictors(self) -> Design | None:
+        return self.inner.predictors
+
+    def linear_predictor_of(self, params: Params) -> Array | None:
+        return self.inner.linear_predictor_of(params)
 
     def describe(self, params: Params) -> dict[str, Any]:
         return self.inner.describe(params)

@@ -25,9 +25,13 @@ class Params(dict[str, Array]):
         """All the numbers, in a row for each dataset."""
         return np.hstack([values.reshape(self.size, -1) for values in self.values()])
 
-    def moved(self, units: Mapping[str, Array], steps: Array) -> "Params":
-        """With each parameter in `units` moved by its column of `steps`, in its own unit."""
+    def moved(self, units: Mapping[str, Array | None], steps: Array) -> "Params":
+        """With each parameter in `units` moved by its column of `steps`, in its own unit.
+
+        One whose unit is None is positive, and moves on the log scale.
+        """
         moved = Params(self)
         for (name, unit), step in zip(units.items(), steps.T, strict=True):
-            moved[name] = self[name] + unit * step[:, None]
+            value, column = self[name], step[:, None]
+            moved[name] = value * np.exp(column) if unit is None else value + unit * column
         return moved

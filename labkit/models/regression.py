@@ -72,6 +72,13 @@ class RegressionModel(Model):
     def mean(self, params: Params) -> Array:
         return self.mean_at(self.linear_predictor(params))
 
+    @property
+    def predictors(self) -> Design:
+        return self.design
+
+    def linear_predictor_of(self, params: Params) -> Array:
+        return np.atleast_2d(self.linear_predictor(params)[0])[0]  # of the first response
+
     def mean_at(self, linear_predictor: Array) -> Array:
         """The inverse of the link function."""
         return linear_predictor

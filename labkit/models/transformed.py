@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from labkit.formulas.response import Transform, each_response
 from labkit.formulas.sample import Sample
+from labkit.models.families.family import Tails
 from labkit.models.families.frozen import Residuals
 from labkit.models.model import Ability, Model, Wrapper
 from labkit.models.params import Params
@@ -57,6 +58,13 @@ class Transformed(Wrapper):
 
     def residuals(self, Y: Array, params: Params) -> Residuals:
         return self.inner.residuals(self.apply(Y), params)
+
+    def log_tails(self, Y: Array, params: Params) -> Tails:
+        """A falling transform, such as 1/y, swaps the tails. Below 0, a log has nothing."""
+        ends = self.undo(np.array([self.own_scale.y.min(), self.own_scale.y.max()]))
+        rises, Z = ends[0] < ends[1], self.apply(Y)
+        tails = self.inner.log_tails(np.where(np.isnan(Z), -np.inf if rises else np.inf, Z), params)
+        return tails if rises else Tails(tails.above, tails.below)
 
     def outside(self, Y: Array) -> Array:
         Z = self.apply(Y)

@@ -92,26 +92,54 @@ def derivatives(objective: Objective, point: Array, data: Array, h: float = 1e-4
     return Derivatives(here, (above - below) / (2 * h), curvature / h**2)
 
 
+class NewtonStep(NamedTuple):
+    point: Array  # after the step
+    length: Array
+    gain: Array  # expected of the whole step
+    bend: Array  # the least curvature in any direction, which is positive near a peak
+
+
+def newton_step(
+    loglik: Objective, point: Array, data: Array, enough: float, h: float
+) -> NewtonStep:
+    """One step uphill, halved until it helps; none if the gain would be below `enough`."""
+    here, slope, curvature = derivatives(loglik, point, data, h)
+    smooth = np.isfinite(curvature).all(axis=(1, 2), keepdims=True)
+    bends, axes = np.linalg.eigh(np.where(smooth, curvature, 0))
+    # Where the surface bends the wrong way, its absolute curvature still leads uphill.
+    step = (axes @ (slope[:, None] @ axes / np.abs(bends)[:, None]).mT)[..., 0]
+    gain = np.vecdot(slope, step)[:, None]
+
+    def is_better(length: float, rows: Array) -> Array:
+        return loglik(point[rows] + length * step[rows], data[rows]) > here[rows]
+
+    length = step_length(np.where(gain < enough, np.nan, step), is_better)
+    return NewtonStep(
+        np.where(length > 0, point + length * step, point), length, gain, bends[:, :1]
+    )
+
+
 def maximise(loglik: Objective, start: Array, data: Array) -> Array:
     """Maximise a mean log-likelihood by Newton's method. NaN unless it ends on a smooth peak."""
 
     def update(point: Array, data: Array) -> tuple[Array, Array]:
-        here, slope, curvature = derivatives(loglik, point, data)
-        smooth = np.isfinite(curvature).all(axis=(1, 2), keepdims=True)
-        bends, axes = np.linalg.eigh(np.where(smooth, curvature, 0))
-        # Where the surface bends the wrong way, its absolute curvature still leads uphill.
-        step = (axes @ (slope[:, None] @ axes / np.abs(bends)[:, None]).mT)[..., 0]
-        gain = np.vecdot(slope, step)[:, None]
-
-        def is_better(length: float, rows: Array) -> Array:
-            return loglik(point[rows] + length * step[rows], data[rows]) > here[rows]
-
-        length = step_length(np.where(gain < 1e-10, np.nan, step), is_better)
-        on_peak = (gain < 1e-10) & (bends[:, :1] > 0)
-        failed = ~on_peak & ((length < 1e-4) | (gain < 1e-10))
-        return np.where(failed, np.nan, point + length * step), np.where(failed, 0, gain)
+        step = newton_step(loglik, point, data, 1e-10, 1e-4)
+        failed = (step.length < 1e-4) & ~((step.gain < 1e-10) & (step.bend > 0))
+        return np.where(failed, np.nan, step.point), np.where(failed, 0, step.gain)
 
     return converge(update, start, data, 1e-10, 40)
+
+
+def improve(loglik: Objective, start: Array, enough: float) -> Array:
+    """Climb ``loglik(points, rows)`` until a step gains less than `enough`, peak or no peak."""
+    point, rows = start.copy(), np.arange(len(start))
+    for _ in range(30):
+        step = newton_step(loglik, point[rows], rows, enough / 1000, 1e-3)
+        point[rows] = step.point
+        rows = rows[(step.length * step.gain > enough)[:, 0]]
+        if not len(rows):
+            break
+    return point
 
 
 def log_newton_step(

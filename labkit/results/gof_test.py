@@ -19,6 +19,8 @@ class GofTest(Report):
     statistic : float
         The observed value.
     p : float
+    checks : Series
+        The p-value of each check by itself. By default a regression has several.
     simulated : Series
         The statistic for each dataset simulated from the fitted model.
     fit : Fit
@@ -29,6 +31,7 @@ class GofTest(Report):
     statistic_name: str
     statistic: Any
     p: float
+    checks: pd.Series
     simulated: Any
     fit: Any
     draws: Draws
@@ -41,6 +44,10 @@ class GofTest(Report):
             f"p is from {len(self.simulated):,} datasets simulated from the fitted model, each "
             f"fitted again.{self.draws.remarks()}"
         )
+        if len(self.checks) > 1:
+            note = f"Each check has its own p-value, and p allows for making them all. It{note[1:]}"
+            table = pd.DataFrame([self.checks], [self.model]).assign(p=self.p)
+            return Table(table.rename_axis(columns="adequacy"), note=note)
         return Table([[*observed, self.p]], [self.model], [*labels, "p"], note=note)
 
     def plot(self, ax: Any = None) -> Any:

@@ -1,4 +1,4 @@
-"""The result of mimicry: classify the observed statistics, and give a verdict."""
+"""The result of mimicry: each model's probability and adequacy, and a verdict."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,42 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 from numpy import ndarray as Array
 
 from labkit.display import Report, Table
 from labkit.errors import InputError, choose, listing
+from labkit.results.components import Components
 from labkit.results.pairwise import Pairwise
-from labkit.simulation.classifiers import CLASSIFIERS, principal_axes, whitening
-from labkit.simulation.draws import ALPHA, Draws
+from labkit.simulation.classifiers import CLASSIFIERS
+from labkit.simulation.clouds import FOLDS, Clouds, Rule
+from labkit.simulation.draws import ALPHA, Draws, require_replicates
 from labkit.simulation.statistics import Kind
 
 CONVINCING = 0.9
-FOLDS = 10
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Components(Report):
-    """Principal components of the simulated statistics.
-
-    Attributes
-    ----------
-    explained : Series
-        Each component's share of the variance.
-    loadings, scores : DataFrame
-        A row for each statistic, and for each simulation.
-    observed : Series
-        The data's own scores.
-    """
-
-    explained: pd.Series
-    loadings: pd.DataFrame
-    scores: pd.DataFrame
-    observed: pd.Series
-
-    def summary(self) -> Table:
-        """The shares of variance."""
-        return Table({"explained": self.explained, "cumulative": self.explained.cumsum()})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,15 +33,18 @@ class Mimicry(Report):
         The statistic of each model fitted to the data.
     adequacy : Series
         Each model's p-value among its own simulations. Small means that it does not fit.
+    checks : Table
+        The p-values of the separate checks that adequacy combines.
     fits : dict
         Each model fitted to the data: ``fits[name].params``, ``fits[name].cdf(x)`` and so on.
     """
 
     observed: pd.Series
     adequacy: pd.Series
+    checks: Table
     fits: dict[str, Any]
-    kind: Kind
     draws: Draws
+    _clouds: Clouds
 
     @cached_property
     def simulated(self) -> pd.DataFrame:
@@ -77,33 +56,46 @@ class Mimicry(Report):
         """How many of each generator's replicates were kept, and why the others were not."""
         return self.draws.table()
 
-    def classify(self, method: str = "lda", *, log: bool | None = None) -> pd.Series:
-        """Each model's probability, by "lda", "qda", "mda" or "knn", from equal priors."""
-        values, observed = self._whitened(log)
-        probabilities = self._posterior(method, values, self.draws.kept, observed)[0]
-        return pd.Series(probabilities, self.draws.names, name="probability")
-
-    def classifiers(self, *, log: bool | None = None) -> Table:
-        """The probabilities by all four classifiers, side by side."""
-        return Table({method: self.classify(method, log=log) for method in CLASSIFIERS})
-
     @cached_property
     def probability(self) -> pd.Series:
-        """Each model's probability by the default classifier."""
-        return self.classify()
+        """Each model's probability, if one is true. NaN if the data are outside every cloud."""
+        return self._classified.mask([self._clouds.data_are_outside] * len(self.adequacy))
+
+    @property
+    def classifier(self) -> str:
+        """What `probability` comes from, for a report."""
+        rule = self._clouds.best_rule
+        return f"{'logistic regression' if rule.method == 'logistic' else 'LDA'} on {rule.scale}"
 
     @property
     def best(self) -> str:
-        """The most probable model. See `verdict` before relying on it."""
-        return str(self.probability.idxmax())
+        """The most probable model. See `verdict` before relying on it.
+
+        Outside every cloud, where there are no probabilities, it is the one at the least distance.
+        """
+        return str(self._order[0])
 
     @cached_property
     def mc_error(self) -> float:
         """The Monte Carlo standard error of the best model's probability, by the jackknife."""
-        values, observed = self._whitened(None)
-        best = self.draws.names.index(self.best)
-        estimates = [self._posterior("lda", values, t, observed)[0, best] for t, _ in self._folds()]
+        if self._clouds.data_are_outside:
+            return np.nan
+        clouds, best = self._clouds, self.draws.names.index(self.best)
+        rule = clouds.best_rule
+        estimates = [
+            clouds.posterior(rule, rule.observed, train)[0, best] for train, _ in clouds.folds()
+        ]
         return float(np.sqrt((FOLDS - 1) * np.var(estimates)))
+
+    def classify(self, method: str | None = None, *, log: bool | None = None) -> pd.Series:
+        """Each model's probability by "lda", "qda", "mda" or "knn"; by default, `probability`."""
+        if method is None and log is None:
+            return self.probability
+        return self._probabilities(self._rule(method, log))
+
+    def classifiers(self, *, log: bool | None = None) -> Table:
+        """The probabilities by those four classifiers, side by side."""
+        return Table({method: self.classify(method, log=log) for method in CLASSIFIERS})
 
     @cached_property
     def tail_p(self) -> pd.Series:
@@ -113,8 +105,8 @@ class Mimicry(Report):
         rule to follow: keep the smaller model unless its `tail_p` is small. NaN for summaries.
         """
         tails = np.full(len(self.draws.names), np.nan)
-        if self.by_model and self.kind is not Kind.SUMMARY:
-            first, second = np.argsort(-self.probability.to_numpy(), kind="stable")[:2]
+        if self.by_model and self._clouds.kind is not Kind.SUMMARY:
+            first, second = map(self.draws.names.index, self._order[:2])
             for g, values in enumerate(self.draws.values):
                 rival = second if g == first else first
                 gap = self.observed.iloc[g] - self.observed.iloc[rival]
@@ -138,7 +130,7 @@ class Mimicry(Report):
     @cached_property
     def _better_than_best(self) -> list[str]:
         """Ruled-out models that beat the best one, and by more than its simulations allow."""
-        if not self.by_model or self.kind is Kind.SUMMARY:
+        if not self.by_model or self._clouds.kind is Kind.SUMMARY:
             return []
         g = self.draws.names.index(self.best)
         values, gaps = self.draws.values[g], self.observed.iloc[g] - self.observed.to_numpy()
@@ -153,16 +145,15 @@ class Mimicry(Report):
         """Whether the statistic is one number for each fitted model."""
         return list(self.observed.index) == self.draws.names
 
-    def confusion(self, method: str = "lda", *, log: bool | None = None) -> Table:
+    def confusion(self, method: str | None = None, *, log: bool | None = None) -> Table:
         """The share of each generator's (row) simulations that are assigned to each model.
 
         Each is classified by a classifier that was not trained on it, in ten folds.
         """
-        values, _ = self._whitened(log)
-        names = self.draws.names
+        rule, names = self._rule(method, log), self.draws.names
         picks = np.zeros((*self.draws.kept.shape, len(names)))
-        for train, test in self._folds():
-            posterior = self._posterior(method, values, train, values[test])
+        for train, test in self._clouds.folds():
+            posterior = self._clouds.posterior(rule, rule.values[test], train)
             winners = posterior >= posterior.max(axis=1, keepdims=True) - 1e-12
             picks[test] = winners / winners.sum(axis=1, keepdims=True)
         rows, columns = pd.Index(names, name="generator"), pd.Index(names, name="picked")
@@ -175,13 +166,17 @@ class Mimicry(Report):
         By default, of the two most probable models, in the order in which they were given.
         Given only `a`, its rival is the most probable of the others.
         """
+        require_replicates(self.draws.fates.shape[1], tails=2)
+        return self._pair(a, b)
+
+    def _pair(self, a: str | None, b: str | None) -> Pairwise:
         if not self.by_model:
             raise InputError("Differences need one number for each model. Use plot_pairs().")
         names = self.draws.names
         if a is None and b is None:
-            a, b = sorted(self.probability.nlargest(2).index, key=names.index)
+            a, b = sorted(self._order[:2], key=names.index)
         elif b is None:
-            b = str(self.probability.drop(choose(a, names, "model")).idxmax())
+            b = str(self._order.drop(choose(a, names, "model"))[0])
         i = names.index(choose(a, names, "model"))
         j = names.index(choose(b, [name for name in names if name != a], "second model"))
         label = f"{self.observed.name} of {a} minus {b}"
@@ -191,55 +186,33 @@ class Mimicry(Report):
 
     def pca(self, *, log: bool | None = None) -> Components:
         """Principal components of all the simulated statistics, each column standardised."""
-        values, observed = self.features(log)
-        points = values[self.draws.kept]
-        centre, sd, lengths, axes = principal_axes(points)
-        # A component's sign is arbitrary, so fix it: its first clear loading is positive.
-        axes *= np.sign(np.take_along_axis(axes, (np.abs(axes) > 1e-6).argmax(1)[:, None], 1))
-        names = [f"PC{i + 1}" for i in range(len(axes))]
-        return Components(
-            pd.Series(lengths**2 / (np.sum(lengths**2) or 1), names, name="explained"),
-            pd.DataFrame(axes.T, self.observed.index, names),
-            pd.DataFrame((points - centre) / sd @ axes.T, self.simulated.index, names),
-            pd.Series((observed[0] - centre) / sd @ axes.T, names, name="observed"),
-        )
+        return Components.of(*self._on_scale(log))
 
     def summary(self) -> Table:
-        """A row for each model, and the verdict."""
-        columns = [self.observed] * self.by_model + [self.probability, self.adequacy]
-        columns += [self.tail_p] * bool(self.tail_p.notna().any())
-        best = self.best
-        chance = f"{self.probability[best]:.3f}, Monte Carlo error {self.mc_error:.3f}"
-        if self.verdict == "selected":
-            note = f"Selected: {best!r} (probability {chance})."
-        elif self.verdict == "none fits":
-            note = f"None fits: the data are unusual for every model. {best!r} is only the nearest."
-        elif self._better_than_best:
-            better = listing(self._better_than_best)
-            note = f"Ambiguous: {best!r} is the nearest, but is far behind {better} on the data."
-        elif self.adequacy[best] > ALPHA:
-            note = f"Ambiguous: {best!r} leads, but not clearly (probability {chance})."
+        """A row for each model, and the verdict. Probabilities that would mislead are left out."""
+        columns = [self.observed] if self.by_model else []
+        if self.verdict == "none fits" or self._clouds.data_are_outside:
+            columns += [self.adequacy]
         else:
-            adequate = listing(self.adequacy.index[self.adequacy > ALPHA])
-            note = f"Ambiguous: {best!r} is the nearest but does not fit; {adequate} may."
-        return Table(pd.concat(columns, axis=1), note=note + self.draws.remarks())
+            columns += [self.probability, self.adequacy]
+            columns += [self.tail_p] if self.tail_p.notna().any() else []
+        return Table(pd.concat(columns, axis=1), note=self._conclusion() + self.draws.remarks())
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the differences between the two leading models; for summaries, `plot_pca`."""
-        return self.pairwise().plot(ax) if self.by_model else self.plot_pca(ax)
+        return self._pair(None, None).plot(ax) if self.by_model else self.plot_pca(ax)
 
     def plot_pairs(self, *, log: bool | None = None) -> Any:
         """Draw each pair of statistics, with the data in black. Returns the Figure."""
         from labkit.plots.mimicry import plot_pairs
 
-        values, (observed,) = self.features(log)
+        simulated, observed = self._on_scale(log)
         prefix = f"{self.observed.name}: " if self.by_model else ""
         labels = [
             f"{'log ' * bool(logged)}{prefix}{name}"
-            for name, logged in zip(self.observed.index, self.logged(log), strict=True)
+            for name, logged in zip(self.observed.index, self._logged(log), strict=True)
         ]
-        points = pd.DataFrame(values[self.draws.kept], self.simulated.index, labels)
-        return plot_pairs(points, observed, self.draws.names)
+        return plot_pairs(simulated.set_axis(labels, axis=1), observed, self.draws.names)
 
     def plot_pca(self, ax: Any = None, *, log: bool | None = None) -> Any:
         """Draw the first two principal components, with the data in black. Returns the Axes."""
@@ -248,40 +221,56 @@ class Mimicry(Report):
         pca = self.pca(log=log)
         return plot_pca(pca.scores, pca.observed, pca.explained, self.draws.names, ax)
 
-    def logged(self, log: bool | None = None) -> Array:
+    def _conclusion(self) -> str:
+        best, adequate = self.best, listing(self.adequacy.index[self.adequacy > ALPHA])
+        if self.verdict == "none fits":
+            return "None fits: the data are unusual for every model. `.checks` shows how."
+        if self._clouds.data_are_outside:
+            return (
+                "Ambiguous: the data lie outside every model's simulations, so there are no "
+                f"probabilities. No check rejects {adequate}."
+            )
+        chance = f"{self.probability[best]:.3f}, Monte Carlo error {self.mc_error:.3f}"
+        if self.verdict == "selected":
+            return f"Selected: {best!r} (probability {chance})."
+        if self._better_than_best:
+            better = listing(self._better_than_best)
+            return f"Ambiguous: {best!r} is the nearest, but is far behind {better} on the data."
+        if self.adequacy[best] > ALPHA:
+            return f"Ambiguous: {best!r} leads, but not clearly (probability {chance})."
+        return f"Ambiguous: {best!r} leads but does not fit. No check rejects {adequate}."
+
+    @cached_property
+    def _classified(self) -> pd.Series:
+        return self._probabilities(self._clouds.best_rule)
+
+    @cached_property
+    def _order(self) -> pd.Index:
+        """The models' names, best first."""
+        has_distances = self.by_model and self._clouds.kind is Kind.DISTANCE
+        if has_distances and self._clouds.data_are_outside:
+            return self.observed.sort_values(kind="stable").index
+        return (-self._classified).sort_values(kind="stable").index
+
+    def _probabilities(self, rule: Rule) -> pd.Series:
+        chances = self._clouds.posterior(rule, rule.observed)[0]
+        return pd.Series(chances, self.draws.names, name="probability")
+
+    def _rule(self, method: str | None, log: bool | None) -> Rule:
+        if method is None and log is None:
+            return self._clouds.best_rule
+        method = choose(method or "lda", CLASSIFIERS, "classifier")
+        return self._clouds.rule(method, "", self._clouds.logs(self._logged(log)))
+
+    def _logged(self, log: bool | None) -> Array:
         """Which columns are taken on a log scale."""
-        positive = (self.draws.values[self.draws.kept] > 0).all(0) & (self.observed.to_numpy() > 0)
+        positive = self._clouds.positive
         if choose(log, [None, True, False], "value of log") and not positive.all():
             names = listing(self.observed.index[~positive])
             raise InputError(f"The statistic is not always positive for {names}. Use log=False.")
-        return positive & (self.kind is not Kind.LIKELIHOOD if log is None else bool(log))
+        return positive & (self._clouds.kind is not Kind.LIKELIHOOD if log is None else bool(log))
 
-    def features(self, log: bool | None = None) -> tuple[Array, Array]:
-        """The simulated statistics by generator and replicate, and the observed ones as a row."""
-        values = np.where(self.draws.kept[..., None], self.draws.values, 1.0)
-        observed, logged = self.observed.to_numpy(copy=True)[None], self.logged(log)
-        for array in values, observed:
-            np.log(array, out=array, where=logged)
-        return values, observed
-
-    def _whitened(self, log: bool | None) -> tuple[Array, Array]:
-        values, observed = self.features(log)
-        whiten = whitening(values[self.draws.kept])
-        flat = whiten(values.reshape(-1, values.shape[2]))
-        return flat.reshape(*values.shape[:2], -1), whiten(observed)
-
-    def _folds(self) -> list[tuple[Array, Array]]:
-        kept = self.draws.kept
-        fold = kept.cumsum(axis=1) % FOLDS
-        return [(kept & (fold != k), kept & (fold == k)) for k in range(FOLDS)]
-
-    def _posterior(self, method: str, values: Array, train: Array, points: Array) -> Array:
-        classifier = CLASSIFIERS[choose(method, CLASSIFIERS, "classifier")]
-        present = np.flatnonzero(self.draws.enough)
-        clouds = [values[g, train[g]] for g in present]
-        # Every model could be fitted to the data, which counts against a generator whose own
-        # datasets often cannot be: its cloud is weighted by the share that survived.
-        surviving = train[present].sum(axis=1) / self.draws.made[present]
-        logs = np.full((len(points), len(values)), -np.inf)
-        logs[:, present] = classifier(clouds, points) + np.log(surviving)
-        return scipy.special.softmax(logs, axis=1)
+    def _on_scale(self, log: bool | None) -> tuple[pd.DataFrame, Array]:
+        scale, simulated = self._clouds.logs(self._logged(log)), self.simulated
+        values = pd.DataFrame(scale(simulated.to_numpy()), simulated.index, simulated.columns)
+        return values, scale(self._clouds.observed)

@@ -11,6 +11,8 @@ import numpy as np
 import scipy
 from numpy import ndarray as Array
 
+from labkit.numerics.logistic import fit_logistic
+
 RIDGE = 1e-8  # of the total variance; it gives a flat cloud some thickness
 SUBCLASSES, EM_STEPS = 3, 30
 
@@ -92,6 +94,18 @@ def knn(clouds: list[Array], points: Array) -> Array:
     ]
     with np.errstate(divide="ignore"):
         return np.log(shares).T
+
+
+def logistic(clouds: list[Array], points: Array, weights: list[Array]) -> Array:
+    """The log odds between clouds are linear in the columns, whatever shape the clouds have.
+
+    Each cloud's points have weights, and the clouds count equally.
+    """
+    sizes = [len(cloud) for cloud in clouds]
+    shares = np.concatenate([own * np.mean(sizes) / own.sum() for own in weights])
+    X = np.vstack([np.ones(sum(sizes)), np.vstack(clouds).T])
+    coef = fit_logistic(X, np.repeat(np.arange(len(clouds)), sizes), shares)
+    return coef[:, 0] + points @ coef[:, 1:].T
 
 
 CLASSIFIERS = {"lda": lda, "qda": qda, "mda": mda, "knn": knn}

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy import ndarray as Array
 
 from labkit.display import Table
-from labkit.errors import InputError, listing
-from labkit.simulation.classifiers import whitening
-from labkit.simulation.statistics import Kind
+from labkit.errors import InputError, listing, whole_number
 
 ALPHA = 0.05
 FEWEST_FOR_TWO_TAILS = 39  # with fewer draws, no two-sided p-value reaches ALPHA
@@ -32,20 +31,11 @@ class Draws:
 
     names: list[str]
     values: Array
-    checks: Array
     fates: Array
+    checks: list[Array]  # for each generator; see `engine.Chunk`
+    weights: Array
     resample: str
-    rounding: float | None
-
-    def __post_init__(self) -> None:
-        broken = ~self.enough & (self.counts[:, Fate.OUTSIDE_SUPPORT] < self.fates.shape[1] / 2)
-        if broken.any() or not self.enough.any():
-            names = np.compress(broken if broken.any() else ~self.enough, self.names)
-            raise InputError(
-                f"Too few of the datasets from {listing(names)} could be fitted and scored. "
-                "Check the candidates on a simulated dataset, or use more data or replicates."
-                f"\n{self.table()}"
-            )
+    rounding: str  # what was done about it, in words
 
     @cached_property
     def kept(self) -> Array:
@@ -90,14 +80,11 @@ class Draws:
     def remarks(self) -> str:
         """Sentences on the rounding, and on replicates that were dropped."""
         notes = []
-        if self.rounding:
-            notes.append(
-                f"Simulations were rounded like the data, in steps of {self.rounding:.4g}."
-            )
         if not self.enough.all():
             notes.append(
-                f"Ruled out: {listing(np.compress(~self.enough, self.names))}. The data lie in "
-                "every model's support, and too few such simulations survive."
+                f"Ruled out: {listing(np.compress(~self.enough, self.names))}. Nearly all its "
+                "simulations hold values that another candidate cannot give, such as negative "
+                "ones, and the data hold none."
             )
         for g in np.flatnonzero(self.enough):
             name, counts = self.names[g], self.counts[g]
@@ -106,7 +93,7 @@ class Draws:
             losses += [f"{failed} failed numerically"] * bool(failed)
             if losses:
                 notes.append(f"Of the replicates of {name!r}, {' and '.join(losses)}.")
-        return "".join(f" {note}" for note in notes)
+        return self.rounding + "".join(f" {note}" for note in notes)
 
 
 def upper_tail(simulated: Array, observed: float) -> float:
@@ -121,11 +108,11 @@ def two_tails(simulated: Array, observed: float) -> float:
     return min(1.0, 2 * upper_tail(simulated, observed), 2 * upper_tail(-simulated, -observed))
 
 
-def rank_among(simulated: Array, observed: Array, kind: Kind) -> float:
-    """How unusual a model's observed statistics are among those of its own simulations."""
-    if len(observed) == 1:
-        return (upper_tail if kind is Kind.DISTANCE else two_tails)(simulated[:, 0], observed[0])
-    # The observed point helps to set the centre and covariance, as each of the others does.
-    points = np.vstack([observed, simulated[np.isfinite(simulated).all(axis=1)]])
-    mahalanobis = (whitening(points)(points) ** 2).sum(axis=1)
-    return upper_tail(mahalanobis[1:], mahalanobis[0])
+def require_replicates(n_replicates: Any, tails: int) -> None:
+    """Refuse so few replicates that no p-value could reach `ALPHA`."""
+    fewest = round(tails / ALPHA) - 1
+    if whole_number(n_replicates, "n_replicates") < fewest:
+        raise InputError(
+            f"With {n_replicates} replicates no p-value could be as small as {ALPHA}, so no model "
+            f"could be rejected. Use n_replicates of at least {fewest}."
+        )

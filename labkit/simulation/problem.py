@@ -13,22 +13,17 @@ from labkit.formulas.sample import Sample
 from labkit.formulas.values import read_values
 from labkit.models.fit import Fit
 from labkit.models.gather import Models, gather
+from labkit.models.grid import Grid, find_grid
 from labkit.models.model import Ability, Model
+from labkit.simulation.rounding import allow_for_rounding, fit_as_recorded, refuse_if_too_coarse
 from labkit.simulation.statistics import Statistic, as_statistic, each_fit
 
 MOST_MODELS = 50
+OF_SHAPE = ("energy", "ks", "cvm", "ad", "extremes")
 WHY_NOT_FINITE = {
-    "energy": "its tails are too heavy",
+    "energy": "its tails are too heavy to integrate",
     "ad": "a value lies on the edge of its support",
 }
-
-
-def candidates(data: Any, models: Models, method: str, *needs: Ability) -> dict[Any, Fit]:
-    """Fits that can simulate. Their likelihoods need not compare, since simulation calibrates."""
-    if isinstance(models, Sized) and not isinstance(models, str):
-        remedy = "Compare fewer at a time; of a table, take its .head()."
-        within_limit(len(models), MOST_MODELS, "candidates", remedy)
-    return gather(models, method, [Ability.SIMULATION, *needs], data=data, likelihoods=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,23 +31,35 @@ class Problem:
     names: list[str]
     fits: list[Fit]
     statistic: Statistic
+    grid: Grid | None = None
 
     @classmethod
-    def of(cls, fits: Mapping[Any, Fit], statistic: Any) -> "Problem":
-        """With no statistic named, use the candidates' usual one."""
-        if statistic is None:
-            usual = {fit.model.usual_statistic for fit in fits.values()} - {None}
-            if not usual:
-                raise InputError("Say how to score your candidates: pass statistic= a function.")
-            statistic = "nll" if "nll" in usual else "energy"
-        problem = cls(list(map(str, fits)), list(fits.values()), as_statistic(statistic))
-        if problem.statistic.needs and not problem.sample.is_numeric:
-            read_values(problem.sample.dataset)  # the named statistics need a column of numbers
-        for name, fit in fits.items():
+    def of(
+        cls, data: Any, models: Models, method: str, statistic: Any, rounding: Any, *needs: Ability
+    ) -> "Problem":
+        """The problem that a user's arguments describe. Likelihoods need not be comparable."""
+        if isinstance(models, Sized) and not isinstance(models, str):
+            remedy = "Compare fewer at a time; of a table, take its .head()."
+            within_limit(len(models), MOST_MODELS, "candidates", remedy)
+
+        def fit_to(model: Model, sample: Sample) -> Fit:
+            return fit_as_recorded(model, sample, find_grid(sample.dataset, rounding))
+
+        fits = gather(models, method, needs, data=data, likelihoods=False, fit_to=fit_to)
+        for fit in fits.values():
             fit.model.check_likelihood(fit.sample, fit.estimates)
-            for ability in problem.statistic.needs:
-                fit.model.require(ability, f"The statistic {problem.statistic.name!r}", name)
-        return problem
+        sample = next(iter(fits.values())).sample
+        if grid := find_grid(sample.dataset, rounding):
+            fits = allow_for_rounding(fits, grid)
+        statistic = as_statistic(statistic or _usual_statistic(fits))
+        if statistic.needs and not sample.is_numeric:
+            read_values(sample.dataset)  # the named statistics need a column of numbers
+        for name, fit in fits.items():
+            for ability in statistic.needs:
+                fit.model.require(ability, f"The statistic {statistic.name!r}", name)
+            if statistic.needs and (statistic.name in OF_SHAPE or not fit.model.is_series):
+                refuse_if_too_coarse(name, fit, grid)
+        return cls(list(map(str, fits)), list(fits.values()), statistic, grid)
 
     @property
     def sample(self) -> Sample:
@@ -113,3 +120,10 @@ class Problem:
                 f"data: {reason}. Use another, such as 'cvm'."
             )
         return values
+
+
+def _usual_statistic(fits: Mapping[Any, Fit]) -> str:
+    usual = {fit.model.usual_statistic for fit in fits.values()} - {None}
+    if not usual:
+        raise InputError("Say how to score your candidates: pass statistic= a function.")
+    return "nll" if "nll" in usual else "energy"

@@ -1,92 +1,140 @@
-"""Find how the data were rounded, so that simulations can be rounded in the same way."""
+"""Decide whether rounding is coarse enough that the data must be treated as intervals."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 from numpy import ndarray as Array
 
-from labkit.errors import InputError
+from labkit.errors import InputError, listing
+from labkit.formulas.sample import Sample
+from labkit.formulas.values import object_array
+from labkit.models.fit import Fit, fit_model
+from labkit.models.grid import DIRECTIONS, Grid, is_numbers
+from labkit.models.model import Ability, Model
+from labkit.models.params import Params
+from labkit.models.rounded import Rounded
+
+# Each is a squared distance, in standard errors, too small to move a test's size by a point or two.
+NEGLIGIBLE_BIAS, NEGLIGIBLE_DIRECTION = 0.03, 0.3
+CLEARLY_BETTER = 2  # in log-likelihood
 
 
-@dataclass(frozen=True)
-class Grid:
-    """The values origin + k step, to which the data were rounded."""
-
-    step: float
-    origin: float
-    positive: bool  # the data hold no zero, as when any duration counts as at least one day
-
-    def round(self, x: Any) -> Any:
-        """Record simulated values as the observed ones were recorded."""
-        rounded = self.origin + self.step * np.round((x - self.origin) / self.step)
-        if self.positive and self.origin == 0:
-            return rounded + self.step * ((x > 0) & (rounded == 0))
-        return rounded
+def has_intervals(model: Model, sample: Sample) -> bool:
+    """Whether the model can give the probability of each value's interval."""
+    is_density = model.can(Ability.INDEPENDENT_ROWS) and not model.measure.is_mass
+    return is_density and sample.y.ndim == 1
 
 
-@dataclass(frozen=True)
-class UnevenGrid:
-    """The values that recur in data which were rounded and then converted, or logged."""
-
-    marks: Array
-    finer: Grid | None  # what is known of the rounding beyond the marks
-
-    @property
-    def step(self) -> float:
-        return float(np.median(np.diff(self.marks)))
-
-    def round(self, x: Any) -> Any:
-        """Move values to the nearest mark."""
-        marks = np.pad(self.marks, 1, "reflect", reflect_type="odd")
-        cell = np.searchsorted((marks[1:] + marks[:-1]) / 2, x)
-        inside = (cell > 0) & (cell <= len(self.marks))
-        return marks[cell] * inside + (self.finer.round(x) if self.finer else x) * ~inside
+def fit_as_recorded(model: Model, sample: Sample, grid: Grid | None) -> Fit:
+    """Fit the exact values, unless one is a 0 that a positive model could only have rounded to."""
+    if grid and has_intervals(model, sample) and sample.y.min() == 0:
+        is_positive = model.outside(np.full(sample.batch.shape, -1e-9 * grid.step)).any()
+        model = Rounded(model, grid) if is_positive else model
+    return fit_model(model, sample)
 
 
-def find_grid(data: Any, rounding: Any) -> Grid | UnevenGrid | None:
-    """The data's grid, or the one with the step given; None for unrounded or opaque data."""
-    automatic = isinstance(rounding, str) and rounding == "auto"
-    given = isinstance(rounding, int | float | np.number) and not isinstance(rounding, bool)
-    if not (automatic or rounding is None or (given and 0 < rounding < np.inf)):
-        raise InputError(f"rounding must be 'auto', None or a positive step, not {rounding!r}.")
-    if rounding is None or not is_numbers(data):
+def allow_for_rounding(fits: Mapping[Any, Fit], grid: Grid) -> dict[Any, Fit]:
+    """The same fits if the rounding is too fine to matter to any. Otherwise, fits to intervals."""
+    rounded, matters = {}, False
+    for name, fit in fits.items():
+        if isinstance(fit.model, Rounded):
+            matters = True
+        elif has_intervals(fit.model, fit.sample):
+            with np.errstate(all="ignore"):
+                usual, *others = _each_way(fit.model, fit.sample, grid)
+                as_if_exact = replace(usual, estimates=Params(usual.estimates | fit.estimates))
+                bias = 2 * np.sum(usual.pointwise_loglik - as_if_exact.pointwise_loglik)
+                one_way = all(_distance(usual, other) < NEGLIGIBLE_DIRECTION for other in others)
+            directions = grid.directions[:1] if one_way else grid.directions
+            matters |= not (bias < NEGLIGIBLE_BIAS and directions == ("nearest",))
+            rounded[name] = Rounded(fit.model, replace(grid, directions=directions))
+    refitted = {
+        name: fit_model(model, fits[name].sample) for name, model in rounded.items() if matters
+    }
+    return {**fits, **refitted}
+
+
+def _each_way(model: Model, sample: Sample, grid: Grid) -> list[Fit]:
+    one_way = [Rounded(model, replace(grid, directions=(way,))) for way in grid.directions]
+    with np.errstate(all="ignore"):
+        return [Fit(rounded, sample, rounded.fit(sample.batch)) for rounded in one_way]
+
+
+def _distance(a: Fit, b: Fit) -> float:
+    """The variance of the log-likelihood ratio, which says how far apart the two fits are."""
+    return float(a.n * np.var(a.pointwise_loglik - b.pointwise_loglik))
+
+
+def record(grid: Grid | None, model: Model, Y: Array) -> Array:
+    """Round the simulations of a model that does not do so itself."""
+    if grid is None or model.measure.is_mass:
+        return Y
+    below = DIRECTIONS[grid.directions[0]]
+    if Y.dtype != object:
+        return grid.round(Y, below)
+
+    def round_if_decimal(dataset: Any) -> Any:
+        if not (is_numbers(dataset) and np.asarray(dataset).dtype.kind == "f"):
+            return dataset
+        if isinstance(dataset, list):
+            return grid.round(np.array(dataset), below).tolist()
+        return grid.round(dataset, below)
+
+    return object_array(map(round_if_decimal, Y))
+
+
+def describe(fits: Mapping[Any, Fit], grid: Grid | None) -> str:
+    """What was done about rounding, where that is worth saying."""
+    sample = next(iter(fits.values())).sample
+    intervals = {name: fit for name, fit in fits.items() if isinstance(fit.model, Rounded)}
+    if grid is None or not (intervals or _is_worth_a_mention(fits, grid, sample)):
+        return ""
+    to = f"in steps of {grid.step:.4g}" if grid.is_exact else "to the values that recur in them"
+    if not intervals:
+        return f" Simulations were rounded like the data, {to}."
+    note = f" The data are rounded {to}, so each value was treated as an interval."
+    if len(grid.directions) > 1:
+        leanings = {name: _clear_direction(fit) for name, fit in intervals.items()}
+        for direction in ("down", "up"):
+            if names := [name for name, leaning in leanings.items() if leaning == direction]:
+                note += f" They were taken as rounded {direction} for {listing(names)}."
+        if any(leanings.values()):
+            note += " Which way were they rounded? To say, pass rounding='nearest', 'down' or 'up'."
+    return note
+
+
+def _clear_direction(fit: Fit) -> str | None:
+    """The direction that the fit chose, if it would be clearly worse by rounding to the nearest."""
+    model = cast(Rounded, fit.model)
+    if fit.estimates["below"] == DIRECTIONS["nearest"]:
         return None
-    x = np.sort(np.asarray(data, dtype=float), axis=None)
-    if not automatic:
-        return Grid(float(rounding), 0.0, x[0] > 0)
-    even = _even_grid(x)
-    values, counts = np.unique(x, return_counts=True)
-    uneven = UnevenGrid(values[counts > 1], even)
-    mostly_tied = len(uneven.marks) >= max(4, len(values) / 2) and np.sum(counts == 1) <= len(x) / 5
-    # One stray 65.5 among whole numbers gives an even grid that is far too fine.
-    return uneven if mostly_tied and (even is None or uneven.step > 1.5 * even.step) else even
-
-
-def _even_grid(x: Array) -> Grid | None:
-    if (step := _step(x)) is None:
+    nearest = _each_way(model.inner, fit.sample, replace(model.grid, directions=("nearest",)))
+    if fit.loglik - nearest[0].pointwise_loglik.sum() < CLEARLY_BETTER:
         return None
-    steps_from_zero = x[np.abs(x).argmin()] / step
-    offset = steps_from_zero - round(steps_from_zero)
-    return Grid(step, step * offset if abs(offset) > 1e-3 else 0.0, x[0] > 0)
+    return next(way for way, below in DIRECTIONS.items() if fit.estimates["below"] == below)
 
 
-def is_numbers(data: Any) -> bool:
-    """Whether the data are a plain array, Series or list of finite numbers."""
-    if isinstance(data, list) and all(isinstance(value, int | float) for value in data):
-        data = np.array(data)
-    plain = isinstance(data, np.ndarray | pd.Series) and isinstance(data.dtype, np.dtype)
-    return plain and data.dtype.kind in "iuf" and data.size > 1 and bool(np.isfinite(data).all())
+def _is_worth_a_mention(fits: Mapping[Any, Fit], grid: Grid, sample: Sample) -> bool:
+    """It is not for counts, for a graph's matrix, or when it is very fine."""
+    if all(fit.model.measure.is_mass for fit in fits.values()):
+        return False
+    is_matrix = not sample.is_numeric and np.ndim(sample.dataset) > 1
+    return not is_matrix and grid.step > 1e-3 * np.std(grid.scale.undo(sample.dataset))
 
 
-def _step(x: Array) -> float | None:
-    gaps = np.diff(x)
-    gaps = gaps[gaps > 1e-14 * np.abs(x).max()]
-    # Without ties, rounding does no harm. With them, the step divides the smallest gap.
-    if 2 <= len(gaps) < len(x) - 1:
-        for parts in range(1, 11):
-            steps = gaps / gaps.min() * parts
-            if np.abs(steps - steps.round()).max() < 1e-3:
-                return float(gaps.sum() / steps.round().sum())
-    return 1.0 if (x == x.round()).all() and np.abs(x).max() < 2**53 else None
+def refuse_if_too_coarse(name: Any, fit: Fit, grid: Grid | None) -> None:
+    """A fit to rounded values has too much spread, so a test of shape would reject the truth."""
+    if grid is None or fit.model.measure.is_mass or fit.sample.y.ndim > 1:
+        return
+    if has_intervals(fit.model, fit.sample) or not fit.model.can(Ability.RESIDUALS):
+        return
+    step = np.median(np.subtract(*grid.interval(np.asarray(fit.sample.dataset, float), 0.5)))
+    inflation = step**2 / 12 / np.var(fit.residuals)
+    if len(fit.residuals) * inflation**2 / 2 > 10 * NEGLIGIBLE_BIAS:
+        raise InputError(
+            f"The data are rounded too coarsely to test the shape of {name!r}, which is fitted to "
+            "them as if they were exact. Use a named distribution or a regression, which allow for "
+            "rounding. If your own model allows for it already, pass rounding=None."
+        )

@@ -90,17 +90,23 @@ def as_statistic(statistic: Any) -> Statistic:
         return statistic
     if not callable(statistic):
         return STATISTICS[choose(statistic, STATISTICS, "statistic")]
-    try:
-        parameters = inspect.signature(statistic).parameters.values()
-    except ValueError:  # a built-in function such as max
-        needs_fit = False
-    else:
-        required = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
-        needs_fit = len(required) > 1 or any(p.name == "fitted" for p in parameters)
+    takes_fit = _fit_argument(statistic)
+    needs_fit = takes_fit is not None
     name = getattr(statistic, "__name__", "statistic").replace("<lambda>", "statistic")
     kind = Kind.DISTANCE if needs_fit else Kind.SUMMARY
-    score = partial(_one_at_a_time, statistic, needs_fit)
+    score = partial(_one_at_a_time, statistic, takes_fit)
     return Statistic(name, kind, score, needs_fit=needs_fit, is_slow=True)
+
+
+def _fit_argument(function: Callable[..., Any]) -> str | None:
+    """How a function takes the fit: by this name, second in line (""), or not at all (None)."""
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except ValueError:  # a built-in function such as max
+        return None
+    if sum(p.default is p.empty and p.kind < p.VAR_POSITIONAL for p in parameters) > 1:
+        return ""
+    return next((p.name for p in parameters[1:] if p.name in ("fit", "fitted", "model")), None)
 
 
 def each_fit(model: Model, Y: Array, params: Params) -> list[Any]:
@@ -110,11 +116,17 @@ def each_fit(model: Model, Y: Array, params: Params) -> list[Any]:
 
 
 def _one_at_a_time(
-    function: Callable[..., Any], needs_fit: bool, model: Model, Y: Array, params: Params
+    function: Callable[..., Any], takes_fit: str | None, model: Model, Y: Array, params: Params
 ) -> pd.DataFrame:
     """Call the user's function on each dataset. A dict or a Series names its values."""
-    fits = [each_fit(model, Y, params)] if needs_fit else []
-    results = [*map(function, map(own_copy, datasets(Y)), *fits)]
+    data = map(own_copy, datasets(Y))
+    if takes_fit:
+        fits = each_fit(model, Y, params)
+        results = [function(x, **{takes_fit: fit}) for x, fit in zip(data, fits, strict=True)]
+    elif takes_fit is None:
+        results = list(map(function, data))
+    else:
+        results = list(map(function, data, each_fit(model, Y, params)))
     try:
         if isinstance(results[0], Mapping | pd.Series):
             return pd.DataFrame([dict(result) for result in results], dtype=float)

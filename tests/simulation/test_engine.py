@@ -11,7 +11,6 @@ from scipy import optimize, stats
 
 import labkit as lk
 from labkit.simulation import engine
-from labkit.simulation.rounding import find_grid
 
 X = np.random.default_rng(1).exponential(size=60)
 PAIR = ["exponential", "lognormal"]
@@ -93,69 +92,12 @@ def test_working_memory_does_not_grow_with_the_replicates():
 
 def test_progress_shows_once_the_delay_has_passed(monkeypatch, capsys):
     bar = engine.tqdm
-    lk.gof_test(X, "gamma", n_replicates=10)
+    lk.gof_test(X, "gamma", n_replicates=19)
     assert capsys.readouterr() == ("", "")
     at_once = {"delay": 0, "disable": False}
     monkeypatch.setattr(engine, "tqdm", lambda *args, **options: bar(*args, **options | at_once))
-    lk.gof_test(X, "gamma", n_replicates=10)
+    lk.gof_test(X, "gamma", n_replicates=19)
     assert "Simulating" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    ("data", "step", "origin"),
-    [
-        ([0.1, 0.1 + 0.2, 0.3, 0.4, 0.9], 0.1, 0),
-        (np.float32([20.1, 20.3, 20.3, 20.6]), 0.1, 0),
-        ([2.5, 7.5, 7.5, 12.5, 22.5], 5, 2.5),
-        ([3, 10, 250], 1, 0),
-        (np.array([1, 2, 2, 5]) * 2.54e-9, 2.54e-9, 0),
-    ],
-)
-def test_the_grid_is_found(data, step, origin):
-    grid = find_grid(data, "auto")
-    assert (grid.step, abs(grid.origin)) == pytest.approx((step, origin), rel=1e-4, abs=0)
-
-
-def test_unrounded_data_have_no_grid_even_with_repeats():
-    assert find_grid(np.append(X, X[:5]), "auto") is None
-
-
-def rejections(samples, model, **options):
-    tests = (
-        lk.gof_test(x, model, statistic="ks", n_replicates=99, rng=i, **options)
-        for i, x in enumerate(samples)
-    )
-    return sum(test.p <= 0.05 for test in tests)
-
-
-def test_rounding_does_not_reject_the_truth():
-    samples = np.round(np.random.default_rng(0).normal(size=(40, 200)) * 2) / 2
-    assert rejections(samples, "normal") <= 6
-    assert rejections(samples, "normal", rounding=None) == 40
-
-
-@pytest.mark.parametrize(
-    "record",
-    [
-        lambda z: np.log(np.exp(2 + 0.3 * z).round()),
-        lambda z: (2.54 * (66 + 3 * z).round()).round(1),
-        lambda z: np.append((66 + 3 * z).round(), 65.5),
-    ],
-    ids=["logged", "inches to centimetres", "a stray half"],
-)
-def test_an_uneven_grid_keeps_the_truth_and_rejects_a_wrong_model(record):
-    rng = np.random.default_rng(0)
-    assert rejections(map(record, rng.normal(size=(40, 200))), "normal") <= 6
-    assert rejections(map(record, rng.exponential(size=(20, 200))), "normal") >= 18
-
-
-def test_counts_do_not_reject_the_truth():
-    assert rejections(np.random.default_rng(0).poisson(3, (40, 100)), "poisson") <= 6
-
-
-def test_durations_of_at_least_one_step_lose_no_replicates():
-    days = np.maximum(np.round(X * 8), 1)
-    assert (lk.mimicry(days, PAIR, rng=0).counts.kept == 500).all()
 
 
 def test_a_generator_is_weighted_once_by_the_share_that_others_can_fit():

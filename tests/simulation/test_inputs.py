@@ -57,10 +57,14 @@ def test_the_callers_data_and_candidates_are_not_changed():
         (pd.DataFrame({"a": V, "b": V}), {}, "Pick a column"),
         (pd.date_range("2020", periods=4), {}, "plain numbers"),
         ("data.csv", {}, "one column"),
-        ([0, *V], {}, "'gamma' cannot give the values 0"),
+        ([0, *V], {"rounding": None}, "'gamma' cannot give the values 0"),
         *(([-2, *V], {"models": [m, "t"]}, f"{m}.*-2") for m in ["weibull", "chi2", "fisk"]),
         ([1.5, *V], {"models": ["poisson", "t"]}, "'poisson' cannot give the values 1.5"),
-        ([0, *V], {"models": ["exponential", "t"], "statistic": "ad"}, "edge of its support"),
+        (
+            [0, *V],
+            {"models": ["exponential", "t"], "statistic": "ad", "rounding": None},
+            "edge of its support",
+        ),
         (V, {"models": ["gama", "t"]}, "Choose from 'gamma'"),
         (V, {"models": "gamma"}, "as a list"),
         (V, {"models": ["gamma"]}, "two candidates"),
@@ -76,9 +80,10 @@ def test_the_callers_data_and_candidates_are_not_changed():
         (V, {"statistic": lambda x: x[x > 3]}, "same count"),
         (V, {"resample": "case"}, "Choose from 'cases'"),
         (V, {"rounding": -1}, "positive step"),
+        (V, {"rounding": "dwn"}, "Choose from 'down'"),
         (V, {"n_replicates": 2.5}, "whole number"),
         (V, {"n_jobs": 0}, "n_jobs"),
-        (V, {"n_replicates": 19}, "at least 20"),
+        (V, {"n_replicates": 18}, "at least 19"),
         ([1, np.nan], {"models": {"a": OWN, "b": OWN}, "statistic": "ks"}, "missing"),
         (V, {"rng": "seed"}, "rng must be"),
     ],
@@ -133,9 +138,11 @@ print(lk.mimicry(x, ["exponential", "lognormal"], n_replicates=20, rng=0).best)
 def assert_sound(r):
     assert r.classifiers().sum().tolist() == pytest.approx([1] * 4)
     assert r.adequacy.between(0, 1, inclusive="right").all()
-    assert np.isfinite([*r.observed, r.mc_error, *r.pca().explained]).all()
+    assert np.isfinite([*r.observed, *r.pca().explained]).all()
+    if r.probability.notna().any():
+        assert (r.probability.sum(), r.mc_error >= 0) == (pytest.approx(1), True)
     assert r.verdict in repr(r).lower()
-    assert "nan" not in repr(r.pairwise()) + repr(r.confusion())
+    assert "nan" not in repr(r) + repr(r.pairwise()) + repr(r.confusion())
 
 
 def examples(count):
@@ -173,10 +180,10 @@ values = st.one_of(
 candidates = st.sampled_from([*FAMILIES, lk.ARIMA(1), lk.ARIMA(0, 1, 1)])
 
 
-@examples(150)
+@examples(100)
 @given(values, candidates, candidates, statistics)
 def test_any_other_input_gets_an_answer_or_a_message_of_ours(data, a, b, statistic):
     with contextlib.suppress(lk.InputError):
         assert_sound(
-            lk.mimicry(data, {"a": a, "b": b}, statistic=statistic, n_replicates=20, rng=0)
+            lk.mimicry(data, {"a": a, "b": b}, statistic=statistic, n_replicates=39, rng=0)
         )

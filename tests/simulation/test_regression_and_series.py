@@ -21,7 +21,7 @@ MANY = "cbind(AIRFLOW, WATERTEMP, ACIDCONC) ~ "
 
 
 def fit_of(data, model):
-    return lk.gof_test(data, model, n_replicates=10, rng=0).fit
+    return lk.gof_test(data, model, n_replicates=19, rng=0).fit
 
 
 @pytest.mark.parametrize("formula", ["AIRFLOW ~ STACKLOSS", MANY + "STACKLOSS + I(2 * STACKLOSS)"])
@@ -88,7 +88,9 @@ def test_engels_errors_are_not_normal():
     line = lk.lm("foodexp ~ income", ENGEL)
     models = [line, lk.Regression(line, errors="laplace"), lk.Regression(line, errors="t", df=3)]
     r = lk.mimicry(ENGEL, models, statistic="ad", n_replicates=100, rng=0)
-    assert (r.adequacy > 0.05).to_dict() == {"normal": False, "laplace": True, "t(3)": True}
+    assert (r.checks["shape"] > 0.05).to_dict() == {"normal": False, "laplace": True, "t(3)": True}
+    assert (r.checks["spread"] < 0.05).all()  # it grows with income, which none of them allows
+    assert r.verdict == "none fits"
 
 
 def test_the_data_may_be_the_table_or_the_response_but_not_another():

@@ -59,7 +59,7 @@ def test_the_papers_figures_lie_within_their_spread():
 def test_identical_models_share_the_probability(statistic):
     r = lk.mimicry(X, {"a": "gamma", "b": "gamma"}, statistic=statistic, rng=0)
     assert np.abs(r.classifiers().to_numpy() - 0.5).max() < 0.2
-    assert r.confusion().to_numpy() == pytest.approx(np.full((2, 2), 0.5), abs=0.12)
+    assert np.diag(r.confusion()).mean() == pytest.approx(0.5, abs=0.06)
     assert r.verdict == "ambiguous"
 
 
@@ -83,9 +83,11 @@ def test_none_fits_when_every_candidate_is_wrong(statistic):
     assert "None fits" in repr(r)
 
 
-def test_adequacy_and_tail_p_are_ranks_among_a_models_own_simulations(r):
+def test_a_check_and_tail_p_are_ranks_among_a_models_own_simulations(r):
     own = r.simulated.loc["lognormal"]
-    assert r.adequacy["lognormal"] == (1 + (own.lognormal >= r.observed.lognormal).sum()) / 501
+    assert (
+        r.checks["energy"]["lognormal"] == (1 + (own.lognormal >= r.observed.lognormal).sum()) / 501
+    )
     gap = r.observed.lognormal - r.observed.exponential
     assert r.tail_p["lognormal"] == (1 + (own.lognormal - own.exponential >= gap).sum()) / 501
 

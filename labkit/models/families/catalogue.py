@@ -8,7 +8,7 @@ from labkit.errors import InputError, choose
 from labkit.models.families import counts, positive, symmetric
 from labkit.models.families.family import Family
 from labkit.models.families.kernel import Kernel
-from labkit.models.families.scipy_families import ScipyFamily
+from labkit.models.families.scipy_families import ScipyFamily, VonMises
 
 FAMILIES: dict[str, Family] = {
     "normal": symmetric.Normal(),
@@ -39,7 +39,7 @@ def find_family(given: Any, fixed: dict[str, float | None]) -> tuple[str, Family
         return name, symmetric.StudentT(fixed["df"])
     if family.n_params is None:
         raise InputError(f"{name!r} has no parameters to hold fixed.")
-    return name, ScipyFamily(family.law, fixed)
+    return name, _from_scipy(family.law, fixed)
 
 
 def _unrestricted(given: Any) -> tuple[str, Family]:
@@ -56,4 +56,8 @@ def _unrestricted(given: Any) -> tuple[str, Family]:
     for built_in in FAMILIES.values():
         if built_in.scipy_name == law.name and built_in.law is law:
             return law.name, built_in
-    return law.name, ScipyFamily(law, {})
+    return law.name, _from_scipy(law, {})
+
+
+def _from_scipy(law: Any, fixed: dict[str, float | None]) -> Family:
+    return (VonMises if law.name == "vonmises" else ScipyFamily)(law, fixed)

@@ -46,8 +46,8 @@ class NegativeBinomial(Counts):
         size = converge(lambda size, x: size_step(size, x, row_mean(x)), poisson_size(x), x)
         return size, size / (size + row_mean(x)), 0, 1
 
-    def units(self, params: Params) -> dict[str, Array]:
-        return {"n": params["n"], "p": params["p"] * (1 - params["p"])}
+    def units(self, params: Params) -> dict[str, Array | None]:
+        return {"n": None, "p": params["p"] * (1 - params["p"])}
 
     def coefficients(self, params: Params) -> dict[str, Array]:
         return {"size": params["n"], "mu": params["n"] * (1 - params["p"]) / params["p"]}

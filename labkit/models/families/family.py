@@ -67,9 +67,13 @@ class Family:
         """Maximum-likelihood (*shapes, loc, scale) for each row of `x`, as columns."""
         raise NotImplementedError
 
-    def units(self, params: Params) -> dict[str, Array]:
-        """For each fitted parameter, a change in it that would be large."""
-        return {name: params["scale" if name == "loc" else name] for name in self.free}
+    def centred(self, z: Array) -> Array:
+        """Standardised values, within the range that `cdf` covers."""
+        return z
+
+    def units(self, params: Params) -> dict[str, Array | None]:
+        """For each fitted parameter, a change in it that would be large; None if it is positive."""
+        return {name: params["scale"] if name == "loc" else None for name in self.free}
 
     def coefficients(self, params: Params) -> dict[str, Array]:
         """The fitted parameters as R writes them."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray as Array
@@ -11,6 +11,7 @@ from scipy import special
 
 from labkit.models.families.family import Family, Tails
 from labkit.models.families.symmetric import Normal
+from labkit.numerics.ties import stable_order
 
 GOLDEN_RATIO = (1 + np.sqrt(5)) / 2
 
@@ -26,7 +27,7 @@ class Frozen:
 
     def standardise(self, Y: Array) -> Array:
         z = (Y - self.loc) / self.scale
-        return z.round() if self.family.discrete else z
+        return z.round() if self.family.discrete else self.family.centred(z)
 
     def logpdf(self, Y: Array) -> Array:
         density = self.family.logpdf(self.standardise(Y), *self.shapes)
@@ -40,8 +41,10 @@ class Frozen:
 
     def quantile_residuals(self, Y: Array) -> "Residuals":
         """Residuals for observations that each have a distribution of their own."""
-        before = self.log_tails(Y - self.scale) if self.family.discrete else None
-        return quantile_residuals(self.log_tails(Y), before)
+        tails = self.log_tails(Y)
+        if self.family.discrete:
+            return Interval.between(self.log_tails(Y - self.scale), tails).quantile_residuals()
+        return _from_tail(np.sign(tails.below - tails.above), np.minimum(*tails))
 
     def scipy_arguments(self) -> dict[str, Any]:
         """The first dataset's parameters, by scipy's names."""
@@ -71,21 +74,44 @@ class Residuals:
         """F(z) in rising order: uniform, if the model is right."""
         return self.errors.family.cdf(self.ordered, *self.errors.shapes)
 
+    def as_normal(self) -> Array:
+        """The quantile residuals of z."""
+        family = self.errors.family
+        if family.scipy_name == Normal.scipy_name:
+            return self.z
+        return Frozen(family, self.errors.shapes).quantile_residuals(self.z).z
 
-def quantile_residuals(tails: Tails, before: Tails | None = None) -> Residuals:
-    """The standard normal values that have the same tails as the observations.
 
-    A count covers the whole step from the tails `before` it to its own, and a randomised quantile
-    residual takes a uniform point of that step. Multiples of the golden ratio stand in for the
-    random numbers here: they spread ties evenly, and the same data always give the same answer.
-    """
-    below, above = tails
-    if before is not None:
-        order = np.argsort((below - above).astype(np.float32), axis=1, kind="stable")
-        share = np.empty(order.shape)
-        np.put_along_axis(share, order, np.arange(1, order.shape[1] + 1) * GOLDEN_RATIO % 1, 1)
-        own, rest = np.log(share), np.log(1 - share)
-        below = np.logaddexp(below + own, before.below + rest)
-        above = np.logaddexp(above + own, before.above + rest)
-    z = np.copysign(special.ndtri_exp(np.minimum(below, above)), below - above)
-    return Residuals(z, Frozen(Normal()))
+class Interval(NamedTuple):
+    """The step of a distribution function that an observation covers, seen from its nearer tail."""
+
+    side: Array  # -1 for the lower tail, and 1 for the upper
+    log_tail: Array  # of the probability of the step and all that lies beyond it
+    share: Array  # the step's part of that
+
+    @classmethod
+    def between(cls, low: Tails, high: Tails) -> "Interval":
+        is_lower = high.below < low.above
+        log_tail = np.where(is_lower, high.below, low.above)
+        beyond = np.where(is_lower, low.below, high.above)
+        return cls(1.0 - 2 * is_lower, log_tail, -np.expm1(beyond - log_tail))
+
+    @property
+    def log_probability(self) -> Array:
+        return self.log_tail + np.log(self.share)
+
+    def quantile_residuals(self) -> Residuals:
+        """A randomised quantile residual takes a uniform point of each step.
+
+        Multiples of the golden ratio stand in for the random numbers here. They spread ties
+        evenly, and the same data always give the same answer.
+        """
+        order = stable_order(self.side * (self.log_tail - 1))
+        uniform = np.empty(order.shape)
+        np.put_along_axis(uniform, order, np.arange(1, order.shape[1] + 1) * GOLDEN_RATIO % 1, 1)
+        return _from_tail(self.side, self.log_tail + np.log(1 - uniform * self.share))
+
+
+def _from_tail(side: Array, log_tail: Array) -> Residuals:
+    """The standard normal values that have these tails."""
+    return Residuals(-side * special.ndtri_exp(log_tail), Frozen(Normal()))

@@ -10,7 +10,7 @@ from numpy import ndarray as Array
 from numpy.random import Generator
 from scipy import special
 
-from labkit.models.families.family import Family
+from labkit.models.families.family import Family, Tails
 from labkit.models.nesting import Position
 from labkit.models.params import Params
 from labkit.numerics.gamma import gamma_cdf, gamma_shape
@@ -22,6 +22,9 @@ class Positive(Family):
 
     lowest, includes_ends, n_params = 0.0, False, 2
     fixed = {"loc": 0.0}
+
+    def log_tails(self, z: Array, *shapes: Array) -> Tails:
+        return super().log_tails(np.maximum(z, 0), *shapes)
 
 
 class Exponential(Positive):

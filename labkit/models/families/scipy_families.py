@@ -1,6 +1,6 @@
 """Any scipy.stats family as a `Family`, with numerical fits and integrals for its closed forms."""
 
-from itertools import product
+import warnings
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,15 @@ from numpy.random import Generator
 from labkit.errors import InputError, choose
 from labkit.models.families.family import Family
 from labkit.models.params import Params
-from labkit.numerics.optimise import maximise, row_mean
+from labkit.numerics.scipy_fit import ScipyFit, widen_support
 
-MOST_STARTS = 3
+USUALLY_HELD = {
+    "beta": {"loc": 0, "scale": 1},
+    "chi2": {"loc": 0, "scale": 1},
+    "loguniform": {"loc": 0, "scale": 1},  # its two shapes are its limits
+    "reciprocal": {"loc": 0, "scale": 1},
+    "vonmises": {"scale": 1},  # its values are angles in radians
+}
 
 
 class ScipyLaw(Family):
@@ -28,19 +34,27 @@ class ScipyLaw(Family):
     def energy(self, z: Array, *shapes: Array) -> Array:
         """2n times the integral of (F_n - F)^2, by Gauss's rule between values and quantiles."""
         rows, n = z.shape
-        quantiles = self.law.ppf(scipy.special.expit(np.linspace(-27, 27, 109)), *shapes)
+        try:
+            with warnings.catch_warnings(action="ignore"):  # rough quantiles serve as knots too
+                quantiles = self.law.ppf(scipy.special.expit(np.linspace(-27, 27, 109)), *shapes)
+        except (ValueError, RuntimeError):  # scipy's search for them was lost in a tail
+            return np.full(rows, np.inf)
         knots = np.hstack([z, np.broadcast_to(quantiles, (rows, 109))])
         order = knots.argsort(axis=1)
         knots, empirical = np.take_along_axis(knots, order, 1), (order < n).cumsum(1)[:, :-1] / n
         half = np.diff(knots) / 2
-        pieces = sum(
+        pieces: Any = sum(
             weight * half * (empirical - self.cdf(knots[:, :-1] + half * (1 + node), *shapes)) ** 2
             for node, weight in zip(*scipy.special.roots_legendre(5), strict=True)
         )
-        # If the farthest pieces beyond the data still matter, the integral has not converged.
-        ends = (pieces * (empirical % 1 == 0))[:, [0, -1]].sum(axis=1)
         total = np.sum(pieces, axis=1)
-        return np.where(ends < 1e-4 * total, 2 * n * total, np.nan)
+        for last, before in (0, 1), (-1, -2):
+            # Beyond the data and the last quantile, a heavy tail's pieces form a geometric series.
+            ratio = pieces[:, last] / pieces[:, before]
+            goes_on = (order[:, [last, before]] >= n).all(axis=1) & (pieces[:, last] > 1e-9 * total)
+            rest = np.where(ratio < 1, pieces[:, last] * ratio / (1 - ratio), np.inf)
+            total += np.where(goes_on, rest, 0)
+        return 2 * n * total
 
 
 class ScipyFamily(ScipyLaw):
@@ -54,8 +68,7 @@ class ScipyFamily(ScipyLaw):
             if not (value is None or (isinstance(value, int | float | np.number))):
                 raise InputError(f"{name} must be a number, or None to fit it, not {value!r}.")
         positive = self.discrete or (law.a >= 0 and law.b == np.inf)
-        usual = {"beta": {"loc": 0, "scale": 1}, "chi2": {"loc": 0, "scale": 1}}
-        held = usual.get(law.name, {"loc": 0} if positive else {}) | fixed
+        held = USUALLY_HELD.get(law.name, {"loc": 0} if positive else {}) | fixed
         self.fixed = {name: float(value) for name, value in held.items() if value is not None}
         self.n_params = len(self.free)
         if "loc" in self.fixed:
@@ -72,12 +85,12 @@ class ScipyFamily(ScipyLaw):
             shapes = tuple(s.astype(int) if (s % 1 == 0).all() else s for s in shapes)
         return super().draw(rng, size, *shapes)
 
-    def units(self, params: Params) -> dict[str, Array]:
+    def units(self, params: Params) -> dict[str, Array | None]:
         units = super().units(params)
         usual = dict.fromkeys(self.shape_names, 0.5)
         for name in usual.keys() & units.keys():
-            may_be_negative = not np.isnan(self.law.support(**usual | {name: -0.5})[0])
-            units[name] = np.maximum(np.abs(units[name]), may_be_negative)
+            if not np.isnan(self.law.support(**usual | {name: -0.5})[0]):  # it can be negative
+                units[name] = np.maximum(np.abs(params[name]), 1)
         return units
 
     def estimate(self, x: Array) -> tuple[Any, ...]:
@@ -87,63 +100,21 @@ class ScipyFamily(ScipyLaw):
         unit = np.median(np.abs(x - centre), axis=1, keepdims=True)
         unit = np.where(unit > 0, unit, np.ptp(x, axis=1, keepdims=True))
         unit = zeros + (1 if self.discrete else self.fixed.get("scale", unit))
-        *shapes, loc, scale = self._fit_standard((x - centre) / unit).T[..., None]
-        # A fit that puts an end of the range on a value must still hold it after rounding.
-        loc, scale = centre + unit * (loc - 1e-13 * ("loc" in self.free)), unit * scale
-        if self.law.a > -np.inf and "scale" in self.free:
-            scale *= 1 - 1e-12 if self.law.a > 0 else 1 + 1e-12
+        held = {name: {"loc": 0.0, "scale": 1.0}.get(name, v) for name, v in self.fixed.items()}
+        with warnings.catch_warnings(action="ignore"):  # a failed fit shows in its result
+            found = ScipyFit(self.law, self.discrete, self.free, held).each_row((x - centre) / unit)
+        standard = {"scale": 1.0} | held | dict(zip(self.free, found.T[..., None], strict=True))
+        fitted = {name: zeros + standard[name] for name in self.shape_names}
+        fitted |= {"loc": centre + unit * standard["loc"], "scale": unit * standard["scale"]}
+        if not self.discrete:
+            fitted = widen_support(self.law, fitted, self.free, x)
+        *shapes, loc, scale = fitted.values()
         possible = np.isfinite(self.logpdf((x - loc) / scale, *shapes)).all(axis=1, keepdims=True)
         return *shapes, loc, np.where(possible, scale, np.nan)
 
-    def _fit_standard(self, x: Array) -> Array:
-        """Every row starts from scipy's fit to one of them. Any that fail go to scipy too."""
-        names = [*self.shape_names, "loc", "scale"]
-        standard = {**self.fixed, "loc": 0.0, "scale": 1.0}
-        held = {name: standard[name] for name in self.fixed}
-        params = np.tile([standard.get(name, np.nan) for name in names], (len(x), 1))
-        if not self.free:
-            return params
-        free = [names.index(name) for name in self.free]
 
-        def loglik(values: Array, x: Array) -> Array:
-            given = held | dict(zip(self.free, values.T[..., None], strict=True))
-            return row_mean((self.law.logpmf if self.discrete else self.law.logpdf)(x, **given))
+class VonMises(ScipyFamily):
+    """Angles a whole turn apart are the same, so distances are taken about the fitted mean."""
 
-        found = np.full((len(x), len(free)), np.nan)
-        # Where scipy has written a fit for the family, it knows of a short cut or a pitfall.
-        general = self.discrete or type(self.law).fit is scipy.stats.rv_continuous.fit
-        for row in range(min(len(x), MOST_STARTS) if general else 0):
-            if (left := np.isnan(found[:, 0]))[row]:
-                ranks = np.linspace(0, x.shape[1] - 1, min(x.shape[1], 200)).round().astype(int)
-                start = self._fit_one(np.sort(x[row])[ranks], held)  # a few values will do
-                found[left] = maximise(loglik, np.tile(start, (left.sum(), 1)), x[left])
-        for failed in np.flatnonzero(np.isnan(found[:, 0])):
-            found[failed] = self._fit_one(x[failed], held)
-        params[:, free] = found
-        return params
-
-    def _fit_one(self, x: Array, held: dict[str, float]) -> Array:
-        if self.discrete:
-            return self._fit_counts(x, held)
-        try:
-            fit = self.law.fit(x, **{f"f{name}": value for name, value in held.items()})
-        except (ValueError, ArithmeticError, RuntimeError):
-            return np.full(len(self.free), np.nan)
-        return np.array([fit[self.parameter_names.index(name)] for name in self.free])
-
-    def _fit_counts(self, x: Array, held: dict[str, float]) -> Array:
-        def named(guess: Any) -> dict[str, float]:
-            return held | dict(zip(self.free, guess, strict=True))
-
-        def nll(guess: Any) -> float:
-            return float(np.nan_to_num(-self.law.logpmf(x, **named(guess)).sum(), nan=np.inf))
-
-        best = np.array(min(product((0.5, 2, x.max() + 1), repeat=len(self.free)), key=nll))
-        if np.isfinite(self.law.logpmf(x, **named(best))).all():
-            if np.isnan(self.law.logpmf(x, **named(best + 1e-3))).any():
-                raise InputError(
-                    f"{self.law.name!r} has a whole-number parameter, which cannot be fitted. "
-                    "Hold it fixed, as in Distribution('binom', n=10)."
-                )
-            best = scipy.optimize.minimize(nll, best, method="Nelder-Mead", tol=1e-8).x
-        return best
+    def centred(self, z: Array) -> Array:
+        return (z + np.pi) % (2 * np.pi) - np.pi
