@@ -127,6 +127,12 @@ class Design:
         return any(v.learns(beyond_span=hierarchical) for v in self.formula.predictors)
 
     @property
+    def numbers(self) -> dict[str, np.ndarray]:
+        """The data's columns of numbers that the predictors read."""
+        read = {n: self.columns[n] for n in column_names(self.formula.predictors, self.columns)}
+        return {name: column for name, column in read.items() if isinstance(column, np.ndarray)}
+
+    @property
     def baselines(self) -> dict[str, Any]:
         """Each factor's first level."""
         factors = {v: x for v, x in self.values.items() if isinstance(x, pd.Categorical)}

@@ -28,7 +28,7 @@ def adequacy(problem: Problem, draws: Draws, g: int, checks: Checks) -> Adequacy
 
     misfits = {name: rows[:, [len(own) + i]] for i, name in enumerate(checks.names)}
     by_statistic = as_misfits(rows[:, : len(own)], statistic.kind)
-    if by_statistic.size and statistic.name not in checks.statistics:
+    if by_statistic.size and statistic.name not in checks.statistics(fit.model):
         misfits[statistic.name] = by_statistic
     by_check = pd.Series({name: combined_p(columns) for name, columns in misfits.items()})
     together = np.hstack(list(misfits.values()))

@@ -89,7 +89,7 @@ def gof_test(
     )
     (checks,) = Checks.for_each(problem.fits)
     if statistic is None and len(checks.names) == 1:
-        problem = replace(problem, statistic=STATISTICS[checks.statistics[0]])
+        problem = replace(problem, statistic=STATISTICS[checks.statistics(problem.models[0])[0]])
     if problem.statistic.kind is not Kind.LIKELIHOOD:
         checks = Checks([])
     elif statistic is not None:

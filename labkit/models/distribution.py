@@ -88,6 +88,7 @@ class Distribution(Model):
         self.measure = Measure(is_mass=self.family.discrete)
         if self.family.n_params is None:
             self.abilities -= {Ability.PARAMETERS}
+            self.shape_statistic = "cvm"  # a kernel density always spills past the data's ends
         else:
             self.usual_statistic = "energy"
             self.structure = Structure(

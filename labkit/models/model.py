@@ -77,6 +77,7 @@ class Model(ABC):
     structure: Structure | None = None  # None if nesting cannot be judged
     resampling: tuple[str, ...] = ("parametric", "none")  # those that suit it, the default first
     usual_statistic: str | None = "nll"
+    shape_statistic = "ad"  # how adequacy judges the distribution of its residuals
     error_name: str | None = None  # tells apart models that differ in their errors alone
     advice = "Try another model."  # for when the observed data cannot be fitted
     needs_numbers = True  # or its data can be anything, such as a graph
@@ -228,6 +229,7 @@ class Wrapper(Model):
         self.abilities, self.remedies = inner.abilities, inner.remedies
         self.measure, self.structure = inner.measure, inner.structure
         self.resampling, self.usual_statistic = inner.resampling, inner.usual_statistic
+        self.shape_statistic = inner.shape_statistic
         self.is_series, self.is_slow = inner.is_series, inner.is_slow
 
     def failed(self, params: Params) -> Array:

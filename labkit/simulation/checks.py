@@ -12,13 +12,11 @@ from labkit.models.fit import Fit
 from labkit.models.model import Ability, Model
 from labkit.models.params import Params
 from labkit.numerics.optimise import row_mean
-from labkit.simulation import count_distances, distances
 from labkit.simulation.classifiers import whitening
 from labkit.simulation.draws import upper_tail
 from labkit.simulation.patterns import Patterns
-from labkit.simulation.statistics import Kind
+from labkit.simulation.statistics import FORMULAS, Kind
 
-STATISTIC_OF = {"shape": "ad", "autocorrelation": "ljung_box"}
 MEAN_WAVES, SPREAD_WAVES = 8, 2  # how wiggly a trend each check looks for
 
 
@@ -32,49 +30,52 @@ class Checks:
 
     @classmethod
     def for_each(cls, fits: Sequence[Fit]) -> list[Self]:
-        """Any candidate's predictors may show what is wrong with another."""
+        """Any candidate's predictors may show what is wrong with another. So may time."""
+        n, is_series = fits[0].sample.n, any(fit.model.is_series for fit in fits)
         designs = [design for fit in fits if (design := fit.model.predictors) is not None]
-        is_series = any(fit.model.is_series for fit in fits)
-        trends = Patterns.along(designs, MEAN_WAVES)
-        funnels = Patterns.along(designs, SPREAD_WAVES)
-        checks = []
-        for fit in fits:
+        numbers = {name: x for design in designs for name, x in design.numbers.items()}
+        predictors = [*numbers.values(), np.arange(n)] if is_series else list(numbers.values())
+        terms = {name: x for d in designs for name, x in zip(d.names, d.X.T, strict=True)}
+        columns = np.reshape(list(terms.values()), (len(terms), n)).T
+        trends = Patterns.along(predictors, MEAN_WAVES)
+        funnels = Patterns.along(predictors, SPREAD_WAVES)
+
+        def checks_of(fit: Fit) -> Self:
             model = fit.model
             if not model.can(Ability.RESIDUALS):
-                checks.append(cls([]))
-                continue
-            names = ["shape"] * (not model.is_series) + ["autocorrelation"] * is_series
-            if not designs:
-                checks.append(cls(names))
-                continue
-            names += ["mean", "spread"] + ["dispersion"] * model.has_fixed_dispersion
-            own = model.predictors
-            fitted = model.linear_predictor_of(fit.estimates)
-            checks.append(
-                cls(
-                    names,
-                    trends.including(designs, fitted, MEAN_WAVES, beyond=own),
-                    funnels.including(designs, fitted, SPREAD_WAVES),
-                )
+                return cls([])
+            names = ["autocorrelation"] if model.is_series else ["shape"]
+            if is_series and not model.is_series:
+                names.append("autocorrelation")
+            if not (designs or is_series):
+                return cls(names)
+            names += (
+                ["mean", "spread", "dispersion"]
+                if model.has_fixed_dispersion
+                else ["mean", "spread"]
             )
-        return checks
+            own = None if model.predictors is None else model.predictors.X
+            fitted = model.linear_predictor_of(fit.estimates)
+            return cls(
+                names,
+                trends.including(columns, fitted, MEAN_WAVES, beyond=own),
+                funnels.including(columns, fitted, SPREAD_WAVES),
+            )
 
-    @property
-    def statistics(self) -> list[str]:
+        return [checks_of(fit) for fit in fits]
+
+    def statistics(self, model: Model) -> list[str]:
         """The named statistics that are among the checks already."""
-        return [STATISTIC_OF[name] for name in self.names if name in STATISTIC_OF]
+        named = {"shape": model.shape_statistic, "autocorrelation": "ljung_box"}
+        return [named[name] for name in self.names if name in named]
 
     def score(self, model: Model, Y: Array, params: Params) -> Array:
         """A row for each dataset, and a column for each check."""
         if not self.names:
             return np.empty((len(Y), 0))
         residuals = model.residuals(Y, params)
-        is_counts = residuals.errors.family.discrete
-        found = {}
-        if "shape" in self.names:
-            found["shape"] = (count_distances if is_counts else distances).ad(residuals)
-        if "autocorrelation" in self.names:
-            found["autocorrelation"] = distances.ljung_box(residuals)
+        formulas = (FORMULAS[name].of(residuals) for name in self.statistics(model))
+        found = dict(zip(self.names, formulas, strict=False))  # those checks come first
         if self.trends and self.funnels:
             z = _normal_scores(residuals, Y.shape[-1])
             by_response = z[:, None] if residuals.vectors is None else residuals.vectors.mT

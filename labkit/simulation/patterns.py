@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import ndarray as Array
 
-from labkit.formulas.design import Design, column_names
 from labkit.numerics.qr import decompose
 
 
@@ -17,30 +16,16 @@ class Patterns:
     blocks: list[Array]
 
     @classmethod
-    def along(cls, designs: Sequence[Design], waves: int) -> "Patterns":
-        """Waves along each column of numbers that any design reads."""
-        columns = {
-            name: design.columns[name]
-            for design in designs
-            for name in column_names(design.formula.predictors, design.columns)
-        }
-        numbers = [column for column in columns.values() if isinstance(column, np.ndarray)]
-        return cls([_orthonormal(_cosines(column, waves)) for column in numbers])
+    def along(cls, predictors: Sequence[Array], waves: int) -> "Patterns":
+        """Waves along each predictor."""
+        return cls([_orthonormal(_cosines(x, waves)) for x in predictors])
 
     def including(
-        self,
-        designs: Sequence[Design],
-        fitted: Array | None,
-        waves: int,
-        beyond: Design | None = None,
+        self, columns: Array, fitted: Array | None, waves: int, beyond: Array | None = None
     ) -> "Patterns":
-        """With the designs' own columns, and waves along a model's fitted values, added."""
-        columns = {name: x for d in designs for name, x in zip(d.names, d.X.T, strict=True)}
-        extra = [np.reshape(list(columns.values()), (len(columns), designs[0].n)).T]
-        if fitted is not None:
-            extra.append(_cosines(fitted, waves))
-        known = None if beyond is None else beyond.X
-        return Patterns([*self.blocks, *(_orthonormal(block, known) for block in extra)])
+        """With these columns added, and waves along a model's fitted values."""
+        extra = [columns] if fitted is None else [columns, _cosines(fitted, waves)]
+        return Patterns([*self.blocks, *(_orthonormal(block, beyond) for block in extra)])
 
     def strongest(self, values: Array) -> Array:
         """The clearest pattern in each row of values, as a z score.

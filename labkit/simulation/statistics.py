@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -49,38 +49,38 @@ def _criterion(name: str, model: Model, Y: Array, params: Params) -> Array:
     return 2 * nll(model, Y, params) + penalty(name, model.n_params, n)
 
 
-def _of_residuals(
-    formula: OfResiduals, for_counts: OfResiduals, model: Model, Y: Array, params: Params
-) -> Array:
-    residuals = model.residuals(Y, params)
-    return (for_counts if residuals.errors.family.discrete else formula)(residuals)
+class Formula(NamedTuple):
+    """A statistic of the residuals, and its form for a sample of counts."""
+
+    usual: OfResiduals
+    for_counts: OfResiduals
+    kind: Kind = Kind.DISTANCE
+
+    def of(self, residuals: Residuals) -> Array:
+        return (self.for_counts if residuals.errors.family.discrete else self.usual)(residuals)
+
+    def score(self, model: Model, Y: Array, params: Params) -> Array:
+        return self.of(model.residuals(Y, params))
 
 
-def _from_residuals(
-    formula: OfResiduals, for_counts: OfResiduals, kind: Kind = Kind.DISTANCE
-) -> Statistic:
-    score = partial(_of_residuals, formula, for_counts)
-    return Statistic(formula.__name__, kind, score, (Ability.RESIDUALS,))
-
-
-def _from_criterion(name: str) -> Statistic:
-    needs = Ability.LIKELIHOOD, Ability.PARAMETERS
-    return Statistic(name, Kind.LIKELIHOOD, partial(_criterion, name), needs)
-
-
+FORMULAS = {
+    "energy": Formula(distances.energy, count_distances.energy),
+    "ks": Formula(distances.ks, count_distances.ks),
+    "cvm": Formula(distances.cvm, count_distances.cvm),
+    "ad": Formula(distances.ad, count_distances.ad),
+    "ljung_box": Formula(distances.ljung_box, distances.ljung_box),
+    "extremes": Formula(distances.extremes, count_distances.extremes, Kind.SUMMARY),
+}
 STATISTICS = {
-    statistic.name: statistic
-    for statistic in [
-        _from_residuals(distances.energy, count_distances.energy),
-        _from_residuals(distances.ks, count_distances.ks),
-        _from_residuals(distances.cvm, count_distances.cvm),
-        _from_residuals(distances.ad, count_distances.ad),
-        _from_residuals(distances.ljung_box, distances.ljung_box),
-        _from_residuals(distances.extremes, count_distances.extremes, Kind.SUMMARY),
-        Statistic("nll", Kind.LIKELIHOOD, nll, (Ability.LIKELIHOOD,)),
-        _from_criterion("aic"),
-        _from_criterion("bic"),
-    ]
+    name: Statistic(name, formula.kind, formula.score, (Ability.RESIDUALS,))
+    for name, formula in FORMULAS.items()
+}
+STATISTICS["nll"] = Statistic("nll", Kind.LIKELIHOOD, nll, (Ability.LIKELIHOOD,))
+STATISTICS |= {
+    name: Statistic(
+        name, Kind.LIKELIHOOD, partial(_criterion, name), (Ability.LIKELIHOOD, Ability.PARAMETERS)
+    )
+    for name in ("aic", "bic")
 }
 
 
