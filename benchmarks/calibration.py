@@ -80,6 +80,12 @@ DESIGNS: dict[str, Design] = {
         normal(lambda d: 0.5 * d.z),
         normal(lambda d: 0.5 * d.z + 0.35 * d.z**2),
     ),
+    "a line in a spline": regressions(
+        90,
+        ["y ~ z + x", "y ~ z + ns(x, 7)"],
+        normal(lambda d: d.x - d.z),
+        normal(lambda d: d.x - d.z + 0.6 * np.sin(5 * d.x)),
+    ),
     "y or log(y)": regressions(
         50,
         ["y ~ x", "log(y) ~ x"],
@@ -91,6 +97,12 @@ DESIGNS: dict[str, Design] = {
         [("y ~ x", "binomial", None), ("y ~ z", "binomial", None)],
         binary(lambda d: 0.8 * d.x - 1),
         binary(lambda d: 0.6 * d.z),
+    ),
+    "logistic with an interaction or without": regressions(
+        150,
+        [("y ~ z + g", "binomial", None), ("y ~ z * g", "binomial", None)],
+        binary(lambda d: 0.5 * d.z),
+        binary(lambda d: d.z * (0.2 + 1.2 * (d.g == "c"))),
     ),
     "Poisson in negative binomial": regressions(
         100,

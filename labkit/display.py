@@ -73,6 +73,11 @@ class Report:
         return self.summary()._repr_html_()
 
 
+def own_label(name: Any) -> str:
+    """A user's name for a column, changed if it would pass for a p-value or a probability."""
+    return f"{name} (statistic)" if name in {"p", *SHARES} else str(name)
+
+
 def _format(column: pd.Series) -> list[str]:
     """Write a column with the same number of decimals throughout, as R does."""
     if not pd.api.types.is_float_dtype(column):

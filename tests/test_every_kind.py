@@ -113,7 +113,7 @@ METHODS = {
     "`compare`": lambda a, small, b: lk.compare(both(a, b)).index[0] == "true",
     "`lrt`": lambda a, small, b: lk.lrt(a, small).p < 0.001,
     "bootstrap `lrt`": lambda a, small, b: lk.lrt(a, small, **QUICK).p == 1 / 61,
-    "`anova`": lambda a, small, b: lk.anova(small, a)["p"].iloc[1] < 0.001,
+    "`anova`": lambda a, small, b: lk.anova(a, small)["p"].iloc[1] < 0.001,
     "`all_subsets`": lambda a, small, b: lk.all_subsets(a).term_weights["x"] > 0.99,
     "`average`": lambda a, small, b: lk.average(both(a, b)).weights["true"] > 0.99,
     "`cross_validate`": lambda a, small, b: lk.cross_validate(both(a, b), rng=0).best == "true",
@@ -158,9 +158,13 @@ def test_the_manual_has_every_kind_and_every_method():
 def test_a_method_finds_the_true_model_or_gives_the_manuals_reason(kind, method):
     if (cell := CELLS.loc[kind, method]) == "yes":
         assert METHODS[method](*models(kind))
-    else:
-        with pytest.raises(lk.InputError, match=REASONS["The message says"][cell].strip('"')):
-            METHODS[method](*models(kind))
+        return
+    with pytest.raises(
+        lk.InputError, match=REASONS["The message says"][cell].strip('"')
+    ) as refusal:
+        METHODS[method](*models(kind))
+    for remedy in re.findall(r"lk\.(\w+)", str(refusal.value)):
+        assert remedy in ("lm", "ARIMA") or CELLS.loc[kind, f"`{remedy}`"] == "yes"
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -21,10 +21,12 @@ TRUTH = ["FALSE", "TRUE"]
 
 def as_frame(data: Any) -> pd.DataFrame:
     """The user's table, or a dict of its columns, as a DataFrame with text for column names."""
+    if type(data).__module__.startswith("polars.") and hasattr(data, "columns"):
+        data = {name: data[name].to_numpy() for name in data.columns}  # to_pandas needs pyarrow
     if not isinstance(data, pd.DataFrame | Mapping | list | np.ndarray):
         raise InputError(
-            f"data must be a DataFrame or a dict of columns, not {type(data).__name__}. "
-            "To open a file, use lk.read_table."
+            f"data must be a pandas or polars DataFrame or a dict of columns, not "
+            f"{type(data).__name__}. To open a file, use lk.read_table."
         )
     is_one_row = isinstance(data, Mapping) and all(map(types.is_scalar, data.values()))
     try:

@@ -179,13 +179,14 @@ class Design:
         check_finite(values, range(self.n))
         return self._encode(values, self.n), self._offset(values)
 
-    def check_levels_seen(self, train: np.ndarray, test: np.ndarray) -> None:
-        """Refuse to predict for a level that the `train` rows lack."""
-        for variable, value in self.values.items():
+    def has_unseen_level(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        """Which test rows have a level that the `train` rows lack."""
+        unseen = np.zeros(len(test), bool)
+        for value in self.values.values():
             if isinstance(value, pd.Categorical):
                 seen = np.bincount(value.codes[train], minlength=len(value.categories)) > 0
-                if not seen[value.codes[test]].all():
-                    raise _unseen(variable, value[test][~seen[value.codes[test]]].unique())
+                unseen |= ~seen[value.codes[test]]
+        return unseen
 
     def _apply(self, columns: Mapping[str, Column]) -> Values:
         values = {v: v.evaluate(columns, self.memory) for v in self.formula.predictors}

@@ -27,6 +27,11 @@ def read_response(model: Any, weights: Any = None) -> Sample:
     labels = pd.Index(
         np.flatnonzero(used) if model.data.row_labels is None else model.data.row_labels
     )
+    if len(labels) != len(y):
+        raise InputError(
+            "statsmodels left out some rows without saying which, as it does below a truncation. "
+            "Remove them from the data, and fit again."
+        )
     if weights is not None:
         weights = np.broadcast_to(weights, len(y)).astype(float)
         used[used] = has_weight = weights > 0

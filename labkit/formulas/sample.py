@@ -1,5 +1,6 @@
 """Choose the rows that a model is fitted to, and read its response, weights and design."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labkit.errors import InputError, listing
-from labkit.formulas.columns import Column, as_frame, as_numbers, as_outcome, read_column
+from labkit.errors import InputError, choose, listing
+from labkit.formulas.columns import Column, as_frame, as_numbers, as_outcome, quoted, read_column
 from labkit.formulas.design import Design, Rows, check_finite, column_names
 from labkit.formulas.formula import Formula, column_variable, parse
 from labkit.formulas.response import Transform
@@ -30,6 +31,7 @@ class Sample:
     missing: Mapping[str, int] = field(default_factory=dict)  # missing cells, by column
     data: pd.DataFrame | None = None
     formula: Formula | None = None
+    repeats: np.ndarray | None = None  # the part of the weights that counts a row several times
     success: str | None = None  # the label that counts as 1, if the response was two labels
 
     @property
@@ -65,12 +67,15 @@ class Sample:
 
     def describe(self) -> str:
         """The number of rows, and of those dropped."""
+        rows = f"{self.n} rows"
+        if self.repeats is not None:
+            rows += f", which stand for {self.repeats.sum():,.0f} observations"
         if self.used is None:
-            return f"{self.n} rows."
+            return f"{rows}."
         cause = f"missing values in {listing(self.missing)}" if self.missing else "missing values"
         if self.weights is not None:
             cause += " or no weight"
-        return f"{self.n} rows; {np.sum(~self.used)} more dropped for {cause}."
+        return f"{rows}; {np.sum(~self.used)} more dropped for {cause}."
 
 
 def read_formula(text: Any, data: Any, function: str) -> tuple[Formula, pd.DataFrame]:
@@ -78,7 +83,24 @@ def read_formula(text: Any, data: Any, function: str) -> tuple[Formula, pd.DataF
     if not isinstance(text, str):
         raise InputError(f'The formula comes first, as text: lk.{function}("y ~ x", data).')
     frame = as_frame(data)
-    return parse(text, tuple(frame.columns.tolist())), frame
+    try:
+        formula = parse(text, tuple(frame.columns.tolist()))
+        for name in column_names([*formula.responses, *formula.predictors, *formula.unused], frame):
+            choose(name, frame.columns, "column")
+    except InputError:
+        _advise_back_ticks(text, frame.columns)
+        raise
+    return formula, frame
+
+
+def _advise_back_ticks(text: str, columns: pd.Index) -> None:
+    """Name a column such as "Height (cm)" if the formula has it without its back-ticks."""
+    bare = re.sub(r"`[^`]*`", "", text)
+    for name in sorted(columns, key=len, reverse=True):
+        if name in bare and quoted(name) != name and any(map(str.isalpha, name)):
+            raise InputError(
+                f"A formula needs back-ticks round a name such as {name!r}. Write {quoted(name)}."
+            ) from None
 
 
 def read_sample(
@@ -134,7 +156,7 @@ def read_sample(
         missing,
         frame,
         formula,
-        success,
+        success=success,
     ), design
 
 

@@ -73,7 +73,7 @@ def is_source(data: Any, sample: Sample) -> bool:
         every_row = sample.used is not None and values.shape[-1] == len(sample.used)
         if close(sample.y, values[..., sample.used] if every_row else values):
             return True
-    if not isinstance(data, pd.DataFrame | Mapping) or sample.data is None:
+    if not (isinstance(data, Mapping) or hasattr(data, "columns")) or sample.data is None:
         return False
     given, source = as_frame(data), sample.data
     if sample.formula is not None:

@@ -16,6 +16,7 @@ from labkit.display import Table
 from labkit.errors import InputError, choose, listing
 from labkit.formulas.design import INTERCEPT, Design
 from labkit.methods.variation import Row, variation_of
+from labkit.models.fit import describe_fits
 from labkit.models.gather import one_or_many, regressions
 from labkit.models.model import Ability
 from labkit.models.pairs import nested_pair, require_one_deviance
@@ -65,7 +66,9 @@ def anova(
     F tests, type I: each term is tested after those above it. HS ~ SVL + Region, fitted to
     107 rows.
     """
-    fits = regressions(one_or_many(models[0]) if len(models) == 1 else models, "anova")
+    fits = regressions(
+        one_or_many(models[0]) if len(models) == 1 else models, "anova", Ability.CLASSICAL_ERRORS
+    )
     if len(fits) == 1:
         (fit,) = fits.values()
         return terms_table(fit, choose(ss_type, ADJUSTED_FOR, "ss_type"), test, intercept)
@@ -130,9 +133,7 @@ def chain_table(fits: Mapping[Any, RegressionFit], test: str | None) -> Table:
         rows[name] |= variation.test_of_change(fits[previous], fits[name])
     note = f"{variation.test_name} test of each model against the one above it."
     columns = list(rows[list(fits)[-1]])
-    return _table(
-        list(rows.items()), columns, f"{note} Fitted to {fits[largest].sample.describe()}"
-    )
+    return _table(list(rows.items()), columns, f"{note} {describe_fits(fits)}")
 
 
 def _table(rows: list[tuple[Any, Row]], names: list[str], note: str) -> Table:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ def average(
     -------
     Average
         With `weights`, `coef`, `se`, `confint()`, `predict(new)`, `predict_se(new)` and `aic`.
+        Predictions can always be averaged; coefficients, only if they mean the same in every model.
 
     Examples
     --------
@@ -47,9 +49,9 @@ def average(
     >>> print(f"{both.coef['SVL']:.4f} {both.se['SVL']:.4f} {both.aic:.3f}")
     3.7017 1.5732 1415.718
     """
-    fits = regressions(models, "average", Ability.TERMS, *NEEDS)
+    fits = regressions(models, "average", Ability.TERMS, Ability.CLASSICAL_ERRORS, *NEEDS)
     ranking = rank(Likelihoods.of(fits), fits, criterion or criterion_of(models))
-    return Average(fits, ranking["weight"].reindex(list(fits)), conditional, align(fits))
+    return Average(fits, ranking["weight"].reindex(list(fits)), conditional)
 
 
 def pool(weights: Array, estimates: Array, errors: Array) -> tuple[Array, Array]:
@@ -69,7 +71,6 @@ class Average(Report):
     models: Mapping[Any, RegressionFit]
     weights: pd.Series
     conditional: bool
-    _aligned: Aligned
 
     @property
     def coef(self) -> pd.Series | pd.DataFrame:
@@ -84,7 +85,7 @@ class Average(Report):
     def confint(self, level: float = 0.95) -> Table:
         """Intervals as MuMIn gives them, with each model's error widened by its t quantile."""
         normal = critical_value(np.inf, level)
-        widening = [critical_value(m.res_df, level) / normal for m in self.models.values()]
+        widening = [critical_value(df, level) / normal for df in self._aligned.res_df]
         coef, se = self._pool_coefficients(np.reshape(widening, (-1, 1, 1)))
         return coefficient_table({"lower": coef - normal * se, "upper": coef + normal * se})
 
@@ -113,13 +114,20 @@ class Average(Report):
 
     def summary(self) -> Table:
         """The coefficients with their unconditional standard errors and 95% intervals."""
-        table = coefficient_table({"estimate": self.coef, "se": self.se})
+        try:
+            table = coefficient_table({"estimate": self.coef, "se": self.se})
+        except InputError as reason:
+            return Table({"weight": self.weights}, note=str(reason))
         weights = ", ".join(f"{w:.3f} for {name!r}" for name, w in self.weights.nlargest(5).items())
         return Table(
             pd.concat([table, self.confint()], axis=1),
             note=f"{'Conditional' if self.conditional else 'Full'} average of {len(self.models)} "
-            f"models, with 95% intervals. Largest weights: {weights}.",
+            f"models, with 95% intervals. Largest weights: {weights}.{self._aligned.left_out}",
         )
+
+    @cached_property
+    def _aligned(self) -> Aligned:
+        return align(self.models)
 
     @property
     def _first(self) -> RegressionFit:

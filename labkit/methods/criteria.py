@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from labkit.errors import InputError, choose, listing
-from labkit.models.fit import Fit
+from labkit.models.fit import Fit, describe_fits
 from labkit.models.gather import Models, criterion_of, gather
 from labkit.models.model import Ability
 from labkit.models.penalties import CRITERIA, penalty
@@ -72,7 +72,7 @@ def compare(models: Models, *, criterion: str | None = None) -> Ranking:
     """
     fits = gather(models, "compare", NEEDS, paired=False)
     table = rank(Likelihoods.of(fits), fits, criterion or criterion_of(models))
-    table.note += f" Fitted to {next(iter(fits.values())).sample.describe()}"
+    table.note += f" {describe_fits(fits)}"
     if rescaled := [name for name, fit in fits.items() if fit.model.measure.has_jacobian]:
         table.note += (
             f" The log-likelihood of {listing(rescaled)} includes the Jacobian of its transform, "

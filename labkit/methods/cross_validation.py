@@ -1,15 +1,14 @@
 """Score models on rows that they were not fitted to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy import ndarray as Array
 
 from labkit.errors import InputError, choose
 from labkit.formulas.sample import Sample
-from labkit.models.fit import Fit
+from labkit.models.fit import Fit, aliasing
 from labkit.models.gather import Models, gather, one_or_many
 from labkit.models.model import Ability, Model
 from labkit.models.params import Params
@@ -84,16 +83,22 @@ def cross_validate(
     samples = [fit.sample for fit in fits.values()]
     with_table = next((sample for sample in samples if sample.data is not None), samples[0])
     splits = make_splits(with_table, cv, repeats, groups, rng)
-    scored = [score_splits(name, fit, splits, scoring) for name, fit in fits.items()]
-    test, train, lost_rank = np.transpose(scored, (2, 1, 0))
-    index = pd.RangeIndex(len(splits), name="split")
-    return CrossValidation(
-        pd.DataFrame(test, index, list(fits)),
-        pd.DataFrame(train, index, list(fits)),
-        pd.Series(lost_rank.sum(axis=0), list(fits), dtype=int),
-        splits,
-        score,
-    )
+
+    # Least squares can tell what most refits would give without making them.
+    scores = np.array([scores_by_shortcut(fit, splits, scoring) for fit in fits.values()])
+    tests = predictable_rows(fits, splits, np.isnan(scores[..., 0]).any(axis=0))
+    for own, (name, fit) in zip(scores, fits.items(), strict=True):
+        own[list(tests)] = np.nan
+        for split in np.flatnonzero(np.isnan(own[:, 0])).tolist():
+            train, test = splits[split]
+            if len(test := tests.get(split, test)):
+                try:
+                    own[split] = refit_and_score(fit, train, test, scoring)
+                except InputError as error:
+                    raise InputError(
+                        f"In split {split}, {name!r} cannot be scored. {error}"
+                    ) from None
+    return CrossValidation.of(scores, list(fits), splits, tests, score, aliasing(fits))
 
 
 class SplitScore(NamedTuple):
@@ -105,7 +110,7 @@ class SplitScore(NamedTuple):
 def refit_and_score(fit: Fit, train: Array, test: Array, score: Score) -> SplitScore:
     """The definition: fit to the training rows, and take the mean loss on the test rows."""
     y = fit.sample.y
-    on_training_rows, on_all_rows = fit.model.split(train, test)
+    on_training_rows, on_all_rows = fit.model.split(train)
     params = on_training_rows.estimate(Sample(y[..., train], fit.sample.names))
     with np.errstate(all="ignore"):
         losses = score.loss(on_all_rows, params, y, train)
@@ -115,18 +120,32 @@ def refit_and_score(fit: Fit, train: Array, test: Array, score: Score) -> SplitS
     return SplitScore(losses[..., test].mean(), losses[..., train].mean(), lost_rank)
 
 
-def score_splits(name: Any, fit: Fit, splits: Splits, score: Score) -> Array:
-    """A row of `SplitScore` for each split."""
+def scores_by_shortcut(fit: Fit, splits: Splits, score: Score) -> Array:
+    """A row of `SplitScore` for each split; NaN for those that must be refitted."""
     scores = np.full((len(splits), 3), np.nan)
     if score.loss is squared_error:
-        # Least squares can tell what most refits would give without making them.
         for known in fit.model.squared_errors(fit.sample.y, fit.estimates, splits.by_size):
-            scores[known.splits] = np.column_stack(
-                [known.test, known.train, np.zeros_like(known.test)]
-            )
-    for split in np.flatnonzero(np.isnan(scores[:, 0])).tolist():
-        try:
-            scores[split] = refit_and_score(fit, *splits[split], score)
-        except InputError as error:
-            raise InputError(f"In split {split}, {name!r} cannot be scored. {error}") from None
+            no_rank_lost = np.zeros(len(known.splits))
+            scores[known.splits] = np.column_stack([known.test, known.train, no_rank_lost])
     return scores
+
+
+def predictable_rows(fits: Mapping[Any, Fit], splits: Splits, suspect: Array) -> dict[int, Array]:
+    """For each split in which some model cannot predict every test row, the rows that all can.
+
+    A model has no coefficient for a level that its training rows lack. The comparison stays fair
+    only if no other model is scored on that row either.
+    """
+    tests: dict[int, Array] = {}
+    for fit in fits.values():
+        for split in np.flatnonzero(suspect).tolist():
+            train, test = splits[split]
+            test = tests.get(split, test)
+            if (unseen := fit.model.unpredictable(train, test)).any():
+                tests[split] = test[~unseen]
+    if len(tests) == len(splits) and not any(map(len, tests.values())):
+        raise InputError(
+            "In every split, each test row has a level of some factor that the training rows lack, "
+            "so nothing can be scored. Leave that factor out of the models, or split within it."
+        )
+    return tests

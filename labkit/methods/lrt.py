@@ -8,6 +8,7 @@ from scipy import special
 
 from labkit.errors import InputError, whole_number
 from labkit.methods.criteria import NEEDS
+from labkit.models.fit import aliasing
 from labkit.models.gather import gather
 from labkit.models.model import Ability
 from labkit.models.nesting import Position
@@ -56,12 +57,12 @@ def lrt(
     >>> round(lk.lrt(small, large, n_replicates=9999, rng=0).p, 2)  # the exact F test gives 0.036
     0.04
     """
-    fits = gather([a, b], "lrt", NEEDS)
+    fits = gather([a, b], "lrt", [*NEEDS, Ability.CLASSICAL_ERRORS])
     pair = nested_pair(fits)
     smaller, larger = fits[pair.smaller], fits[pair.larger]
     statistic = max(2 * (larger.loglik - smaller.loglik), 0.0)
     df = larger.n_params - smaller.n_params
-    note = f"A small p is evidence for {pair.larger!r} against {pair.smaller!r}."
+    note = f"A small p is evidence for {pair.larger!r} against {pair.smaller!r}.{aliasing(fits)}"
 
     if n_replicates is None:
         n_replicates = USUAL_REPLICATES if pair.position is Position.UNIDENTIFIED else 0
@@ -80,7 +81,8 @@ def lrt(
     nll_smaller, nll_larger = draws.values[0, draws.kept[0]].T
     simulated = np.maximum(2 * (nll_smaller - nll_larger), 0)
     p = upper_tail(simulated, statistic - 1e-4)  # fits that agree but for rounding error tie
-    note += f" It is from {len(simulated):,} datasets simulated from the latter.{draws.remarks()}"
+    note += f" p is from {len(simulated):,} datasets simulated from the smaller model."
+    note += draws.remarks()
     return RatioTest(statistic, df, p, "bootstrap", note, pd.Series(simulated, name="statistic"))
 
 

@@ -44,7 +44,7 @@ def cox_test(a: Any, b: Any) -> Table:
     >>> lk.cox_test(lk.lm("HS ~ SVL", snakes), lk.lm("HS ~ Region", snakes))["z"].round(3).tolist()
     [-3.415, -27.76]
     """
-    fits = regressions([a, b], "cox_test", Ability.LEAST_SQUARES)
+    fits = regressions([a, b], "cox_test", Ability.LEAST_SQUARES, Ability.CLASSICAL_ERRORS)
     refuse_nested(fits)
     first, second = fits.values()
     same_weights = np.array_equal(first.model.row_weights, second.model.row_weights)
@@ -92,7 +92,9 @@ def vuong_test(a: Any, b: Any, *, correction: str | None = None) -> RatioTest:
     >>> lk.vuong_test(lk.lm("y ~ x", data), lk.lm("y ~ g", data)).statistic > 0
     True
     """
-    fits = gather([a, b], "vuong_test", [*NEEDS, Ability.INDEPENDENT_ROWS])
+    fits = gather(
+        [a, b], "vuong_test", [*NEEDS, Ability.INDEPENDENT_ROWS, Ability.CLASSICAL_ERRORS]
+    )
     refuse_nested(fits)
     choose(correction, [None, "aic", "bic"], "correction")
     first, second = fits.values()

@@ -9,6 +9,7 @@ from numpy import ndarray as Array
 from labkit.errors import InputError, within_limit
 from labkit.formulas.formula import Formula
 from labkit.methods.criteria import NEEDS, Likelihoods, rank
+from labkit.models.fit import describe_fits
 from labkit.models.gather import regressions
 from labkit.models.lm import lm
 from labkit.models.model import Ability
@@ -58,7 +59,7 @@ def all_subsets(
     (full,) = regressions([formula], "all_subsets", Ability.TERMS, *NEEDS).values()
     submodels = Submodels(full, marginal_subsets(full.model.design.formula))
     table = rank(likelihoods(full, submodels), submodels, criterion)
-    table.note += f" Fitted to {full.sample.describe()}"
+    table.note += f" {describe_fits({full.formula: full})}"
     return table.with_terms(pd.DataFrame(submodels.has_term, submodels.names, full.terms))
 
 

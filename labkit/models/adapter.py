@@ -1,10 +1,12 @@
 """Translate a statsmodels result into labkit's own kind of model, where there is one."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import ndarray as Array
 
 from labkit.errors import InputError
 from labkit.formulas.from_statsmodels import label_of, offset_of, read_design, read_response
@@ -17,11 +19,19 @@ from labkit.models.families.glm_families import (
     find_link,
 )
 from labkit.models.fit import Fit
-from labkit.models.glm import fit_glm
+from labkit.models.glm import fit_glm, with_repeats
+from labkit.models.maxima import arima_loglik, mixed_loglik, not_maximum_likelihood
 from labkit.models.model import Ability, Measure
 from labkit.models.nesting import Structure
 from labkit.models.params import Params
+from labkit.numerics.optimise import is_at_maximum
 
+CLASSICAL = ("nonrobust", "opg", "oim", "approx", "none")  # values of cov_type
+UNREAD_FORMULA = (
+    "labkit cannot rebuild the design. If its table has changed since it was fitted, fit it "
+    "again. Otherwise use R's functions (ns, bs, poly, factor, I(x**2)), or compute the columns "
+    "first."
+)
 FAMILY_NAMES = {
     "Gaussian": "gaussian",
     "Binomial": "binomial",
@@ -58,19 +68,18 @@ def as_fit(result: Any) -> Fit:
         raise InputError(f"Expected a fitted model, but got {type(result).__name__}. {hint}")
     model, name = result.model, type(result.model).__name__
     if re.match("L1|Regularized", type(result).__name__) or hasattr(result, "constraints"):
-        raise _not_maximum_likelihood(name)
+        raise not_maximum_likelihood(name)
     if name in ("OLS", "WLS"):
-        weights = model.weights if name == "WLS" else None
-        return _regression(result, GLM_FAMILIES["gaussian"], None, weights)
+        weights = np.broadcast_to(model.weights, len(model.endog))
+        sample = read_response(model, weights if name == "WLS" else None)
+        return _regression(result, sample, weights > 0, GLM_FAMILIES["gaussian"], None)
     if name == "GLM":
         return _glm(result)
     if known := DISCRETE_GLMS.get(f"{name} {getattr(model, 'loglike_method', '')}".strip()):
-        family, link = known
-        return _regression(result, GLM_FAMILIES[family], find_link(link))
+        family, link = GLM_FAMILIES[known[0]], find_link(known[1])
+        return _regression(result, read_response(model), slice(None), family, link)
     if name in OTHER_DISCRETE:
-        _maximised_loglik(result)
-        estimates = Params(theta=np.ravel(result.params, "F")[None])
-        return Fit(TabulatedModel.like(result), read_response(model), estimates)
+        return _tabulated(result)
     if name in ("ARIMA", "SARIMAX", "AutoReg"):
         return _time_series(result)
     if name == "MixedLM":
@@ -88,43 +97,77 @@ def _glm(result: Any) -> Fit:
     family = GLM_FAMILIES[FAMILY_NAMES[name]]
     if name == "NegativeBinomial":
         family = NegativeBinomial(1 / model.family.alpha)
-    if isinstance(model.scaletype, float) and not (family.discrete and model.scaletype == 1):
-        raise InputError("R's GLMs have no fixed scale. Let the scale be estimated.")
+    is_plain_count = family.discrete and result.scale == 1
+    if not (is_plain_count or _has_pearsons_scale(result)):
+        raise InputError(
+            "R's GLMs take their scale from Pearson's statistic. Fit again without scale=, or for "
+            "overdispersed counts with scale='X2'."
+        )
     if not family.discrete and np.any(model.freq_weights != 1):
         raise InputError(f"R's {name} GLM has no freq_weights. Repeat the rows instead.")
     weights = model.freq_weights * model.var_weights * model.n_trials
-    trials = model.n_trials[weights > 0] if np.any(model.n_trials != 1) else None
-    is_quasi = family.discrete and bool(result.scale != 1)
-    return _regression(result, family, model.family.link, weights, trials, is_quasi)
+    sample, rows = read_response(model, weights), weights > 0
+    if np.any(model.freq_weights[rows] != 1):
+        sample = replace(sample, repeats=model.freq_weights[rows])
+    if is_plain_count:
+        trials = model.n_trials[rows] if np.any(model.n_trials != 1) else None
+        sample = with_repeats(sample, family, trials)
+    is_quasi = family.discrete and not is_plain_count
+    return _regression(result, sample, rows, family, model.family.link, is_quasi)
+
+
+def _has_pearsons_scale(result: Any) -> bool:
+    """The model remembers only how its latest fit was scaled, so this asks the result."""
+    model, mean = result.model, result.mu
+    squares = model.iweights * (model.endog - mean) ** 2 / model.family.variance(mean)
+    pearson = np.array([squares.sum(), np.sum(squares * model.n_trials)]) / result.df_resid
+    return bool(np.isclose(pearson, result.scale, rtol=1e-4, atol=0).any())
 
 
 def _regression(
-    result: Any,
-    family: GlmFamily,
-    link: Any,
-    weights: Any = None,
-    trials: Any = None,
-    is_quasi: bool = False,
+    result: Any, sample: Sample, rows: Any, family: GlmFamily, link: Any, is_quasi: bool = False
 ) -> Fit:
     """Refit as labkit's own model, so that terms, ranks and likelihoods are R's."""
-    model = result.model
-    sample = read_response(model, weights)
-    rows = slice(None) if weights is None else np.broadcast_to(weights, len(model.endog)) > 0
+    model, withheld = result.model, _withheld(result)
     X, offset = model.exog[rows], np.broadcast_to(offset_of(model), len(model.endog))[rows]
     design, has_terms = read_design(model, sample, X, offset)
-    fit = fit_glm(label_of(model), sample, design, family, link, trials, is_quasi, has_terms)
+    if not has_terms:
+        withheld |= dict.fromkeys([Ability.TERMS, Ability.HELD_OUT_ROWS], UNREAD_FORMULA)
+    fit = fit_glm(label_of(model), sample, design, family, link, is_quasi, withheld)
     theirs = fit.model.mean_at(X @ np.asarray(result.params)[: X.shape[1]] + offset)
     if not np.abs(theirs - fit.model.mean(fit.estimates)).max() <= 0.01 * np.ptp(sample.y):
-        raise _not_maximum_likelihood(fit.formula)
+        raise not_maximum_likelihood(fit.formula)
     return fit
+
+
+def _withheld(result: Any) -> dict[Ability, str]:
+    """Asking for robust errors says that the likelihood's own cannot be trusted."""
+    if getattr(result, "cov_type", "nonrobust") in CLASSICAL:
+        return {}
+    return {
+        Ability.CLASSICAL_ERRORS: f"It was fitted with cov_type={result.cov_type!r}, which "
+        "labkit's tests would ignore. Use its own .wald_test(), or fit without cov_type."
+    }
+
+
+def _tabulated(result: Any) -> Fit:
+    model, sample = TabulatedModel.like(result, _withheld(result)), read_response(result.model)
+    theta = np.ravel(result.params, "F")
+
+    def pointwise(theta: Array) -> Array:
+        return model.pointwise_loglik(sample.batch, Params(theta=theta[None]))[0]
+
+    if not is_at_maximum(pointwise, theta):
+        raise not_maximum_likelihood(model.name)
+    return Fit(model, sample, Params(theta=theta[None]))
 
 
 def _mixed(result: Any) -> Fit:
     model, free = result.model, result.freepat
     estimated = len(result.params) if free is None else free.get_packed(False, True).sum()
-    measure = Measure(reml_design=model.exog if model.reml else None)
-    mixed = Reported(label_of(model), "mixed model", int(estimated) + 1, measure)
-    return mixed.at(read_response(model), _maximised_loglik(result))
+    measure = Measure(reml_design=model.exog if result.reml else None)
+    mixed = Reported(label_of(model), "mixed model", int(estimated) + 1, measure, {})
+    return mixed.at(read_response(model), mixed_loglik(result))
 
 
 def _time_series(result: Any) -> Fit:
@@ -132,37 +175,20 @@ def _time_series(result: Any) -> Fit:
     if type(model).__name__ == "AutoReg":
         label, differencing = f"AutoReg({max(model.ar_lags or [0])})", (0, 0)
         series, counted, n_params = model.endog, int(result.nobs), len(result.params) + 1
-        free, held = model.exog_names, {}
+        free, held, loglik = model.exog_names, {}, float(result.llf)
     else:
         differencing = (model.orig_k_diff, model.orig_k_seasonal_diff * model.seasonal_periods)
         label = f"ARIMA{model.order}{model.seasonal_order if model.seasonal_periods else ''}"
-        series, counted = np.ravel(model.orig_endog), int(result.nobs_effective)
         n_params = len(result.params) - len(result.fixed_params) + model.concentrate_scale
         free, held = [name for name in model.param_names if name != "sigma2"], result.fixed_params
-        if not hasattr(result, "mle_retvals"):
-            raise _not_maximum_likelihood(label)
+        series, (loglik, counted) = np.ravel(model.orig_endog), arima_loglik(result, label)
     labels = pd.RangeIndex(len(series)) if model.data.row_labels is None else model.data.row_labels
     observed = ~np.isnan(series[-counted:])
     y, rows = series[-counted:][observed], labels[-counted:][observed]
-    reported = Reported(label, "time-series model", n_params, Measure(differencing=differencing))
-    reported.remedies = {**reported.remedies, Ability.SIMULATION: "Use lk.ARIMA, which can."}
+    remedies = _withheld(result) | {Ability.SIMULATION: "Use lk.ARIMA, which can."}
+    measure = Measure(differencing=differencing)
+    reported = Reported(label, "time-series model", n_params, measure, remedies)
     if not held:
         designs = () if model.exog is None else (model.exog[-counted:][observed],)
         reported.structure = Structure(type(model).__name__, designs=designs, lags=frozenset(free))
-    return reported.at(Sample(y, (str(model.endog_names),), rows), _maximised_loglik(result))
-
-
-def _maximised_loglik(result: Any) -> float:
-    report = getattr(result, "mle_retvals", None) or {}
-    converged = report.get("converged", getattr(result, "converged", True))
-    # Flag 2 says that the optimiser could find no step uphill, which is usual at the top.
-    if not (np.isfinite(result.llf) and (converged or report.get("warnflag") == 2)):
-        raise _not_maximum_likelihood(type(result.model).__name__)
-    return float(result.llf)
-
-
-def _not_maximum_likelihood(name: str) -> InputError:
-    return InputError(
-        f"{name!r} is not at its maximum likelihood: it is penalised, constrained or did not "
-        "converge. Refit it with a plain .fit(); if need be, raise maxiter or try another method."
-    )
+    return reported.at(Sample(y, (str(model.endog_names),), rows), loglik)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy import ndarray as Array
 
 from labkit.errors import InputError
+from labkit.models.fit import aliasing
 from labkit.models.regression_fit import RegressionFit
 from labkit.numerics.qr import decompose
 
@@ -17,7 +18,9 @@ class Aligned(NamedTuple):
     names: list[str]
     estimates: Array
     errors: Array
+    res_df: list[int]
     rank: int  # of all the models' columns together
+    left_out: str  # sentences on aliased columns
 
 
 class Coefficient(NamedTuple):
@@ -26,52 +29,71 @@ class Coefficient(NamedTuple):
     column: Array
 
 
-def align(fits: Mapping[Any, RegressionFit]) -> Aligned:
-    _check_same_meaning(fits)
-    found: dict[frozenset[tuple[str, str]], Coefficient] = {}
-    places = [_places(name, fit, found) for name, fit in fits.items()]
-    p = len(next(iter(fits.values())).sample.names)
-    estimates, errors = np.full((2, len(fits), len(found), p), np.nan)
-    for i, (fit, own) in enumerate(zip(fits.values(), places, strict=True)):
-        kept = fit.model.qr.kept
-        estimates[i, own] = fit.estimates["coef"].reshape(p, -1).T[kept]
-        errors[i, own] = fit.model.exact_errors(fit.sample, fit.estimates)[kept]
-    columns = np.column_stack([coefficient.column for coefficient in found.values()])
-    return Aligned([c.name for c in found.values()], estimates, errors, decompose(columns).rank)
+class Alignment:
+    """The coefficients of the models seen so far. It takes them one by one, to save memory."""
 
+    def __init__(self) -> None:
+        self.found: dict[frozenset[tuple[str, str]], Coefficient] = {}
+        self.settings: dict[Any, tuple[Any, Any]] = {}  # each one's value, and the model it is from
 
-def _places(
-    name: Any, fit: RegressionFit, found: dict[frozenset[tuple[str, str]], Coefficient]
-) -> list[int]:
-    """Where each of the fit's coefficients lies among those `found`, which gains any new ones."""
-    design, places = fit.model.design, []
-    for j in fit.model.qr.kept:
-        key = frozenset((_bare(label), level) for label, level in design.name_parts[j])
-        known = found.setdefault(key, Coefficient(len(found), design.names[j], design.X[:, j]))
-        if np.abs(known.column - design.X[:, j]).max() > 1e-9 * np.abs(known.column).max():
-            raise InputError(
-                f"The coefficient {known.name!r} belongs to a different column in {name!r} "
-                "than in an earlier model. Fit every model by formula to the same table."
+    def places(self, name: Any, fit: RegressionFit) -> list[int]:
+        """Where each of the fit's coefficients lies among all those found."""
+        self._check_same_meaning(name, fit)
+        design, places = fit.model.design, []
+        for j in fit.model.qr.kept:
+            key, column = (
+                frozenset((_bare(v), level) for v, level in design.name_parts[j]),
+                design.X[:, j],
             )
-        places.append(known.place)
-    return places
-
-
-def _check_same_meaning(fits: Mapping[Any, RegressionFit]) -> None:
-    kinds = sorted({fit.model.kind for fit in fits.values()})
-    if len(kinds) > 1:
-        raise InputError(
-            f"The coefficients of a {kinds[0]} and a {kinds[1]} do not mean the same thing. "
-            "Average models with one family and link."
-        )
-    baselines: dict[str, Any] = {}
-    for name, fit in fits.items():
-        for label, first in fit.model.design.baselines.items():
-            if baselines.setdefault(_bare(label), first) != first:
+            if key not in self.found:
+                self.found[key] = Coefficient(len(self.found), design.names[j], column.copy())
+            known = self.found[key]
+            if np.abs(known.column - column).max() > 1e-9 * np.abs(column).max():
                 raise InputError(
-                    f"{label!r} has another baseline level in {name!r} than in an earlier "
-                    "model. Give it the same order of levels in every model."
+                    f"The coefficient {known.name!r} belongs to a different column in {name!r} "
+                    "than in an earlier model. Fit every model by formula to the same table."
                 )
+            places.append(known.place)
+        return places
+
+    def _check_same_meaning(self, name: Any, fit: RegressionFit) -> None:
+        design = fit.model.design
+        self._agree(name, None, fit.model.kind, "have different families or links")
+        for label, first in design.baselines.items():
+            self._agree(name, _bare(label), first, f"give {label!r} different baseline levels")
+        for label, parts in zip(fit.terms, design.coding, strict=True):
+            term = frozenset(_bare(part.variable.label) for part in parts)
+            contrasts = frozenset(_bare(part.variable.label) for part in parts if part.is_contrast)
+            cause = f"code {label!r} as differences from a baseline in one, and not in the other"
+            self._agree(name, term, contrasts, cause)
+
+    def _agree(self, name: Any, setting: Any, value: Any, cause: str) -> None:
+        first_value, first_name = self.settings.setdefault(setting, (value, name))
+        if value != first_value:
+            raise InputError(
+                f"The coefficients of {first_name!r} and {name!r} do not mean the same thing: the "
+                f"models {cause}. Average their predictions, with .predict()."
+            )
+
+
+def align(fits: Mapping[Any, RegressionFit]) -> Aligned:
+    alignment, rows = Alignment(), []
+    aliased: dict[Any, RegressionFit] = {}
+    for name, fit in fits.items():
+        kept, p = fit.model.qr.kept, len(fit.sample.names)
+        coef = fit.estimates["coef"].reshape(p, -1).T[kept]
+        se = fit.model.exact_errors(fit.sample, fit.estimates)[kept]
+        rows.append((alignment.places(name, fit), coef, se, fit.res_df))
+        if fit.aliased and len(aliased) < 3:
+            aliased[name] = fit
+    found = alignment.found.values()
+    estimates, errors = np.full((2, len(rows), len(found), p), np.nan)
+    for i, (places, coef, se, _) in enumerate(rows):
+        estimates[i, places], errors[i, places] = coef, se
+    columns = np.reshape([c.column for c in found], (len(found), fit.sample.n)).T
+    res_df = [row[-1] for row in rows]
+    names, rank = [c.name for c in found], decompose(columns).rank
+    return Aligned(names, estimates, errors, res_df, rank, aliasing(aliased))
 
 
 def _bare(label: str) -> str:

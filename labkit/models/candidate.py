@@ -19,7 +19,9 @@ from labkit.models.families.scipy_families import ScipyLaw
 from labkit.models.model import Ability, Measure, Model
 from labkit.models.params import Params
 
-NOT_FROZEN = "Its fit is not a frozen scipy.stats distribution. Pass statistic= a function."
+NOT_FROZEN = (
+    "Its fit is not a frozen scipy.stats distribution. Use lk.mimicry with statistic= a function."
+)
 
 
 class Candidate(Model):
@@ -52,7 +54,6 @@ class Candidate(Model):
     remedies = {
         Ability.LIKELIHOOD: NOT_FROZEN,
         Ability.RESIDUALS: NOT_FROZEN,
-        Ability.PARAMETERS: "Use lk.mimicry, which needs no penalty.",
     }
 
     def __init__(self, name: str, *, fit: Callable[..., Any], simulate: Callable[..., Any]) -> None:

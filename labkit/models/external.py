@@ -1,6 +1,7 @@
 """Models that another program fits: known by their numbers alone, or refitted by statsmodels."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -36,9 +37,11 @@ POISSON_WITHIN = {
 class Reported(Model):
     """A model of which labkit has only the log-likelihood and the count of parameters."""
 
-    abilities = frozenset({Ability.LIKELIHOOD, Ability.PARAMETERS})
-
-    def __init__(self, name: str, kind: str, n_params: int, measure: Measure) -> None:
+    def __init__(
+        self, name: str, kind: str, n_params: int, measure: Measure, remedies: Mapping[Ability, str]
+    ) -> None:
+        known = {Ability.LIKELIHOOD, Ability.PARAMETERS, Ability.CLASSICAL_ERRORS}
+        self.abilities, self.remedies = frozenset(known - remedies.keys()), remedies
         self.name, self.kind, self.n_params, self.measure = name, kind, n_params, measure
 
     def at(self, sample: Sample, loglik: float) -> Fit:
@@ -64,16 +67,13 @@ class TabulatedModel(Model):
     options: dict[str, Any]  # and the others
     values: Array  # that a response can take, up to far beyond those observed
     start: Array
+    withheld: Mapping[Ability, str]
 
     is_slow = True
     measure = Measure(is_mass=True)
-    remedies = {
-        Ability.MEAN: "Use score='log', which judges the whole distribution.",
-        Ability.DESIGN: "Use lk.lrt or lk.compare.",
-    }
 
     @classmethod
-    def like(cls, result: Any) -> Self:
+    def like(cls, result: Any, withheld: Mapping[Ability, str]) -> Self:
         model = result.model
         columns = {"exog": model.exog}
         if hasattr(model, "exog_infl"):
@@ -87,7 +87,13 @@ class TabulatedModel(Model):
         beyond = top + 1 if type(model).__name__ in CATEGORICAL else 4 * top + 20
         values = np.arange(options.get("truncation", -1) + 1, beyond)
         return cls(
-            label_of(model), type(model), columns, options, values, np.ravel(result.params, "F")
+            label_of(model),
+            type(model),
+            columns,
+            options,
+            values,
+            np.ravel(result.params, "F"),
+            withheld,
         )
 
     def __post_init__(self) -> None:
@@ -100,7 +106,10 @@ class TabulatedModel(Model):
         equations = len(self.values) - 1 if family == "MNLogit" else 1
         aliased = sum(X.shape[1] - decompose(X).rank for X in designs)
         self.n_params = len(self.start) - equations * aliased
-        self.abilities = USUAL_ABILITIES | (set() if family in CATEGORICAL else {Ability.MEAN})
+        self.remedies = dict(self.withheld)
+        if family in CATEGORICAL:
+            self.remedies[Ability.MEAN] = "Use score='log', which judges the whole distribution."
+        self.abilities = (USUAL_ABILITIES | {Ability.MEAN}).difference(self.remedies)
 
         within = {}
         if position := POISSON_WITHIN.get(
@@ -139,7 +148,7 @@ class TabulatedModel(Model):
             at[row] = np.sum(table * (self.values[:, None] <= y), axis=0)
         return Interval.between(_tails(before), _tails(at)).quantile_residuals()
 
-    def split(self, train: Array, test: Array) -> tuple[Self, Self]:
+    def split(self, train: Array) -> tuple[Self, Self]:
         # The start has seen the test rows, but the maximum that it leads to has not.
         return replace(self, columns={name: x[train] for name, x in self.columns.items()}), self
 

@@ -1,6 +1,6 @@
 """A model, the observations that it was fitted to, and its estimates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -11,7 +11,7 @@ from numpy import ndarray as Array
 from scipy import special
 
 from labkit.display import Report, Table
-from labkit.errors import InputError, share
+from labkit.errors import InputError, listing, share
 from labkit.formulas.sample import Sample
 from labkit.models.families.frozen import Residuals
 from labkit.models.model import Ability, Model
@@ -45,7 +45,7 @@ class Fit(Report):
     @property
     def n(self) -> int:
         """The number of observations in the likelihood."""
-        return self.sample.n - self.model.measure.conditioned_on
+        return self.model.measure.n_observations(self.sample.n)
 
     @property
     def n_params(self) -> int:
@@ -98,6 +98,7 @@ class Fit(Report):
     def se(self) -> Any:
         """The estimates' standard errors; NaN if the likelihood has no smooth peak."""
         model, estimates = self.model, self.estimates
+        model.require(Ability.CLASSICAL_ERRORS, "se")
         errors = model.exact_errors(self.sample, estimates)
         if errors is None:
             units = model.units(estimates)
@@ -118,6 +119,8 @@ class Fit(Report):
         note = f"{self.formula}, fitted to {self.sample.describe()}{self._likelihood_note}"
         if self.coef.empty:
             return Table({"loglik": self.loglik}, [self.formula], note=note)
+        if not self.model.can(Ability.CLASSICAL_ERRORS):
+            return coefficient_table({"estimate": self.coef}, note)
         se = self.se
         if se.isna().any(axis=None):
             note += " An estimate at the edge of its range has no standard error."
@@ -174,6 +177,23 @@ def fit_model(model: Model, sample: Sample) -> Fit:
     """Fit the observed data."""
     estimates = model.estimate(sample)
     return Fit(model.as_fitted(estimates), sample, estimates)
+
+
+def describe_fits(fits: Mapping[Any, Fit]) -> str:
+    """The rows used, and whatever the models left out."""
+    return f"Fitted to {next(iter(fits.values())).sample.describe()}{aliasing(fits)}"
+
+
+def aliasing(fits: Mapping[Any, Fit]) -> str:
+    """Sentences that name any coefficients which the models could not estimate."""
+    dropped = {name: names for name, fit in fits.items() if (names := fit.model.aliased_names)}
+    if not dropped:
+        return ""
+    columns = dict.fromkeys(column for names in dropped.values() for column in names)
+    return (
+        f" In {listing(dropped, 3)}, {listing(columns)} could not be told from earlier columns, "
+        "and was left out. For powers of large numbers, such as years, use poly()."
+    )
 
 
 def by_response(values: Array, index: Any, sample: Sample) -> Any:

@@ -18,6 +18,7 @@ from labkit.models.fit import Fit, fit_model
 from labkit.models.model import Ability, Model
 from labkit.models.regression import RegressionModel
 from labkit.models.regression_fit import RegressionFit
+from labkit.models.submodels import Submodels
 
 Models = Mapping[Any, Any] | Iterable[Any]
 
@@ -31,7 +32,16 @@ class ModelTable(Table):
 
     def submodel(self, name: Any) -> Fit:
         """The fit behind one row."""
-        return self.fits[choose(name, self.fits, "model in this table called")]
+        return self.fits[self._known(name)]
+
+    def submodels(self) -> Submodels | None:
+        """The rows shown, if the table is from `all_subsets`."""
+        if not isinstance(self.fits, Submodels):
+            return None
+        return self.fits.select([self._known(name) for name in self.index.unique()])
+
+    def _known(self, name: Any) -> Any:
+        return name if name in self.fits else choose(name, self.fits, "model in this table called")
 
 
 def gather(
@@ -43,12 +53,15 @@ def gather(
     likelihoods: bool = True,
     paired: bool = True,
     fit_to: Callable[[Model, Sample], Fit] = fit_model,
-) -> dict[Any, Fit]:
+) -> Mapping[Any, Fit]:
     """Named fits that have what `method` needs, and that can fairly be compared.
 
     Models may be fits, statsmodels results or a table of them. Names of distributions and models
     that are not yet fitted are fitted to `data`, or to the others' response.
     """
+    if isinstance(models, ModelTable) and (submodels := models.submodels()) and data is None:
+        _require({submodels.full.formula: submodels.full}, method, needs)
+        return submodels  # they are comparable, and each is fitted only while it is needed
     keys, given = _listed(models)
     fits = {i: as_fit(model) for i, model in enumerate(given) if is_result(model)}
     if not fits and data is None:
@@ -72,9 +85,11 @@ def gather(
 
 def regressions(
     models: Models, method: str, *needs: Ability, **options: Any
-) -> dict[Any, RegressionFit]:
+) -> Mapping[Any, RegressionFit]:
     """`gather`, for a method that needs design matrices."""
     fits = gather(models, method, [Ability.DESIGN, *needs], **options)
+    if isinstance(fits, Submodels):
+        return fits
     return {
         name: RegressionFit(cast(RegressionModel, fit.model), fit.sample, fit.estimates)
         for name, fit in fits.items()

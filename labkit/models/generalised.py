@@ -20,11 +20,14 @@ from labkit.numerics.optimise import row_mean
 from labkit.numerics.qr import decompose
 
 NO_LIKELIHOOD = (
-    "Its scale was estimated, or its counts are not whole numbers. Use lk.anova or "
-    "lk.cross_validate, or for overdispersed counts family='negbinom'."
+    "Its scale was estimated, or its counts are not whole numbers. Use lk.anova, or "
+    "for overdispersed counts family='negbinom'."
 )
 SAFE_STEPS = {("poisson", "log"), ("binom", "logit")}
-REPEATED_ROWS = "Its weights stand for repeated rows. Repeat them instead."
+REPEATED_ROWS = (
+    "Its weights stand for repeated rows. Repeat them instead, as in "
+    "data.loc[data.index.repeat(data['count'])], and fit without weights."
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -33,7 +36,7 @@ class GeneralisedModel(RegressionModel):
 
     family: GlmFamily = field(kw_only=True)
     link: Any = field(kw_only=True)  # one of statsmodels'
-    trials: Array | None = None  # behind each share of a binomial; the weights include them
+    repeats: Array | None = None  # the part of the weights that counts a row several times
     is_quasi: bool = False  # the dispersion of counts is estimated
     has_likelihood: bool = True
 
@@ -51,24 +54,31 @@ class GeneralisedModel(RegressionModel):
 
     @cached_property
     def measure(self) -> Measure:  # type: ignore[override]
-        return Measure(self.family.discrete, self.weights if self.family.discrete else None)
+        return Measure(
+            is_mass=self.family.discrete,
+            row_counts=self.weights if self.family.discrete else None,
+            repeated_rows=0 if self.repeats is None else round(np.sum(self.repeats - 1)),
+        )
 
     @cached_property
     def structure(self) -> Structure:  # type: ignore[override]
         family = self.family.scipy_name, self.family.fixed, self.family.special_cases
         return Structure(*family, link_name(self.link), (self.X,), self.offset, self.weights)
 
-    @cached_property
-    def remedies(self) -> dict[Ability, str]:  # type: ignore[override]
-        cause = REPEATED_ROWS if self.has_likelihood else NO_LIKELIHOOD
-        return dict.fromkeys(self.lacks(), cause) | RegressionModel.remedies
-
-    def lacks(self) -> set[Ability]:
-        lacks = {Ability.LEAST_SQUARES}
-        if not self.has_likelihood or np.any(self._repeats != 1):
-            lacks |= {Ability.INDEPENDENT_ROWS, Ability.SIMULATION, Ability.RESIDUALS}
+    def lacks(self) -> dict[Ability, str]:
+        one_draw_a_row = [Ability.INDEPENDENT_ROWS, Ability.SIMULATION, Ability.RESIDUALS]
+        lacks = {Ability.LEAST_SQUARES: "Use lk.simulated_cox."}
+        if self.repeats is not None:
+            unable = [*one_draw_a_row, Ability.HELD_OUT_ROWS, Ability.LEAST_SQUARES]
+            lacks |= dict.fromkeys(unable, REPEATED_ROWS)
         if not self.has_likelihood:
-            lacks |= {Ability.LIKELIHOOD, Ability.PARAMETERS}
+            unable = [
+                *one_draw_a_row,
+                Ability.LIKELIHOOD,
+                Ability.PARAMETERS,
+                Ability.LEAST_SQUARES,
+            ]
+            lacks |= dict.fromkeys(unable, NO_LIKELIHOOD)
         return lacks
 
     def fit(self, Y: Array) -> Params:
@@ -95,7 +105,8 @@ class GeneralisedModel(RegressionModel):
         if not self.family.discrete:
             # R takes the mean deviance for the dispersion, which for a gamma is only near the best.
             params = Params(params, dispersion=params["mean_deviance"])
-        return self._repeats * super().pointwise_loglik(Y, params)
+        loglik = super().pointwise_loglik(Y, params)
+        return loglik if self.repeats is None else self.repeats * loglik
 
     def outside(self, Y: Array) -> Array:
         outside = self.family.outside(Y)
@@ -176,21 +187,10 @@ class GeneralisedModel(RegressionModel):
             return self
         return replace(self, family=NegativeBinomial(params["theta"].item()))
 
-    def on_rows(self, rows: Array) -> Self:
-        trials = None if self.trials is None else self.trials[rows]
-        return replace(super().on_rows(rows), trials=trials)
-
     @cached_property
     def _precisions(self) -> Array:
-        """The part of the weights that narrows each observation's distribution."""
-        if not self.family.discrete:
-            return self.row_weights
-        return np.ones(len(self.X)) if self.trials is None else self.trials
-
-    @cached_property
-    def _repeats(self) -> Array:
-        """The rest of the weights, which counts an observation several times."""
-        return self.row_weights / self._precisions
+        """The part of the weights that narrows each observation's distribution, as trials do."""
+        return self.row_weights if self.repeats is None else self.row_weights / self.repeats
 
     def _deviances(self, Y: Array, params: Params) -> Array:
         mean = self.family.possible(self.mean(params))

@@ -1,5 +1,6 @@
 """`glm`: read a formula, a family and a link, and fit a generalised linear model."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +22,7 @@ from labkit.models.families.glm_families import (
 )
 from labkit.models.generalised import GeneralisedModel, is_whole
 from labkit.models.lm import fit_linear
+from labkit.models.model import Ability
 from labkit.models.regression_fit import RegressionFit, fit_regression
 
 
@@ -49,7 +51,7 @@ def glm(
         One of R's links for the family, such as "log" or "probit". The default is R's.
     weights : str or array, optional
         A column's name, or a weight for each row. For counts, a weight of 2 counts the row twice;
-        for measurements, it halves the row's variance.
+        for measurements and the quasi families, it halves the row's variance.
 
     Returns
     -------
@@ -85,17 +87,16 @@ def glm(
         )
     _refuse_rows(errors.outside(sample.y), sample, f"A {name} response must be {errors.values}")
     is_quasi = name.startswith("quasi")
-    fit = fit_glm(formula.strip(), sample, design, errors, find_link(link), trials, is_quasi)
     if errors.discrete and not is_quasi:
-        is_binomial = isinstance(errors, Binomial)
+        sample = with_repeats(sample, errors, trials)
         remedy = (
             "For shares, give the numbers of trials as weights=, or use family='quasibinomial'."
-            if is_binomial
+            if isinstance(errors, Binomial)
             else "For a rate, model the count with offset(log(time)), or use 'quasipoisson'."
         )
-        counts = _counts(sample, errors, trials)
-        _refuse_rows(~is_whole(counts), sample, f"A {name} model needs whole counts", remedy)
-    return fit
+        rule = f"A {name} model needs whole counts"
+        _refuse_rows(~is_whole(_counts(sample, errors)), sample, rule, remedy)
+    return fit_glm(formula.strip(), sample, design, errors, find_link(link), is_quasi, {})
 
 
 def fit_glm(
@@ -104,32 +105,42 @@ def fit_glm(
     design: Design,
     family: GlmFamily,
     link: Any,
-    trials: Array | None = None,
-    is_quasi: bool = False,
-    has_terms: bool = True,
+    is_quasi: bool,
+    withheld: Mapping[Ability, str],
 ) -> RegressionFit:
     if link is None or (isinstance(family, Gaussian) and link_name(link) == "identity"):
-        return fit_linear(name, sample, design, has_terms)
-    has_counts = not family.discrete or is_whole(_counts(sample, family, trials)).all()
-    # As in R, the weights of shares are their trials. Those of 0s and 1s count repeated rows.
-    if isinstance(family, Binomial) and trials is None and np.any(sample.y % 1):
-        trials = sample.weights
+        return fit_linear(name, sample, design, withheld)
+    if sample.repeats is not None and not is_whole(sample.repeats).all():
+        raise InputError(
+            f"The weights of {name!r} count rows, and are not whole numbers, so its tests would "
+            "depend on their unit. For weights that set variances, use lk.glm with "
+            "family='quasipoisson' or 'quasibinomial'."
+        )
+    has_counts = not family.discrete or is_whole(_counts(sample, family)).all()
     model = GeneralisedModel(
-        *(name, design, design.X, design.offset, sample.weights, has_terms),
+        *(name, design, design.X, design.offset, sample.weights, withheld),
         family=family,
         link=link,
-        trials=trials,
+        repeats=sample.repeats,
         is_quasi=is_quasi,
         has_likelihood=bool(has_counts) and not is_quasi,
     )
     return fit_regression(model, sample)
 
 
-def _counts(sample: Sample, family: GlmFamily, trials: Array | None) -> Array:
-    if trials is not None:
-        return sample.y * trials
-    is_share = isinstance(family, Binomial) and sample.weights is not None
-    return sample.y * sample.weights if is_share else sample.y
+def with_repeats(sample: Sample, family: GlmFamily, trials: Array | None) -> Sample:
+    """The weights of whole counts repeat their rows. As in R, those of shares are their trials."""
+    if sample.weights is None or (trials is None and not is_whole(sample.y).all()):
+        keeps_own = sample.repeats is None or is_whole(_counts(sample, family)).all()
+        return sample if keeps_own else replace(sample, repeats=None)
+    repeats = sample.weights if trials is None else sample.weights / trials
+    return replace(sample, repeats=None if np.all(repeats == 1) else repeats)
+
+
+def _counts(sample: Sample, family: GlmFamily) -> Array:
+    if sample.weights is None or not isinstance(family, Binomial):
+        return sample.y
+    return sample.y * sample.weights / (1 if sample.repeats is None else sample.repeats)
 
 
 def _read_successes(

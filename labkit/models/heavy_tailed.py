@@ -54,7 +54,7 @@ def Regression(model: Any, *, errors: str = "normal", df: float | None = None) -
         normal.X,
         normal.offset,
         normal.weights,
-        normal.has_terms,
+        normal.withheld,
         Laplace() if errors == "laplace" else StudentT(df),
         label,
     )
@@ -65,8 +65,8 @@ def Regression(model: Any, *, errors: str = "normal", df: float | None = None) -
 class HeavyTailed(LinearModel):
     """Its tests are likelihood-ratio tests, since it has no sums of squares."""
 
-    def lacks(self) -> set[Ability]:
-        return {Ability.LEAST_SQUARES}
+    def lacks(self) -> dict[Ability, str]:
+        return {Ability.LEAST_SQUARES: "Use lk.simulated_cox, or the fit from lk.lm."}
 
     def fit(self, Y: Array) -> Params:
         params = super().fit(Y)

@@ -1,5 +1,6 @@
 """`lm`: read a formula, and fit the normal linear model of one response or many."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from labkit.formulas.design import Design
 from labkit.formulas.sample import Sample, read_formula, read_sample
 from labkit.models.linear import LinearModel
 from labkit.models.many_responses import ManyResponses
+from labkit.models.model import Ability
 from labkit.models.regression_fit import RegressionFit, fit_regression
 
 
@@ -40,17 +42,19 @@ def lm(formula: str, data: Any, *, weights: Any = None) -> RegressionFit:
     (-9.23, 3)
     """
     sample, design = read_sample(*read_formula(formula, data, "lm"), weights)
-    return fit_linear(formula.strip(), sample, design)
+    return fit_linear(formula.strip(), sample, design, {})
 
 
-def fit_linear(name: str, sample: Sample, design: Design, has_terms: bool = True) -> RegressionFit:
+def fit_linear(
+    name: str, sample: Sample, design: Design, withheld: Mapping[Ability, str]
+) -> RegressionFit:
     for response, y in zip(sample.names, np.atleast_2d(sample.y), strict=True):
         if y.min() == y.max() and sample.n > design.X.shape[1]:
             raise InputError(
                 f"The response {response!r} is {y[0]:g} in every row used, so there is nothing "
                 "to explain. Check the column, and any filter applied to the rows."
             )
-    parts = name, design, design.X, design.offset, sample.weights, has_terms
+    parts = name, design, design.X, design.offset, sample.weights, withheld
     if len(sample.names) == 1:
         return fit_regression(LinearModel(*parts), sample)
     model = ManyResponses(*parts, n_responses=len(sample.names))

@@ -62,11 +62,36 @@ class ManyResponses(LinearModel):
 
     def check_likelihood(self, sample: Sample, params: Params) -> None:
         super().check_likelihood(sample, params)
-        if (redundant := _is_redundant(params["root"])[0]).any():
+        redundant = _is_redundant(params["root"])[0]
+        if redundant.any() or (redundant := self._is_rounding_error(sample, params)).any():
             raise InputError(
                 f"The response {listing(np.compress(redundant, sample.names))} is a "
                 "combination of the others, as shares that sum to 1 are. Leave it out."
             )
+
+    def _is_rounding_error(self, sample: Sample, params: Params) -> Array:
+        """Which responses differ from a combination of earlier ones by no more than rounding."""
+        root = params["root"][0] / np.sqrt(self.row_weights.mean())
+        is_nearly_explained = np.abs(root.diagonal()) < 0.1 * np.linalg.norm(root, axis=0)
+        if not is_nearly_explained.any():
+            return is_nearly_explained
+        # Each column of the inverse is a combination of the responses whose error has variance 1.
+        from_rounding = (_last_digit(sample.y) ** 2 / 12) @ np.linalg.inv(root) ** 2
+        return is_nearly_explained & (from_rounding > 0.25)
+
+
+def _last_digit(Y: Array) -> Array:
+    """For each response, the size of the last digit that was kept, in places or in figures."""
+    place = 10.0 ** np.floor(np.log10(np.maximum(np.abs(Y), 1e-300)))
+    sizes = np.where(np.all(Y.astype(np.float32) == Y, axis=1), 1e-7 * np.abs(Y).mean(axis=1), 0)
+    for digits in range(12, -1, -1):
+        for step in np.full(Y.shape, 10.0**-digits), place * 10.0**-digits:
+            steps = Y / step
+            is_rounded = np.all(
+                np.abs(steps - steps.round()) < 1e-14 * np.abs(steps), axis=1, where=Y != 0
+            )
+            sizes = np.maximum(sizes, is_rounded * np.sqrt(np.mean(step**2, axis=1)))
+    return sizes
 
 
 def _is_redundant(root: Array) -> Array:

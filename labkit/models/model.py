@@ -27,6 +27,7 @@ class Ability(Enum):
     LIKELIHOOD = "a likelihood"
     PARAMETERS = "a count of parameters"
     INDEPENDENT_ROWS = "a likelihood with one independent term for each observation"
+    CLASSICAL_ERRORS = "the usual standard errors"
     SIMULATION = "a way to simulate new data"
     RESIDUALS = "a distribution for each observation"
     HELD_OUT_ROWS = "a way to predict rows that were left out"
@@ -42,6 +43,7 @@ USUAL_ABILITIES = frozenset(
         Ability.LIKELIHOOD,
         Ability.PARAMETERS,
         Ability.INDEPENDENT_ROWS,
+        Ability.CLASSICAL_ERRORS,
         Ability.SIMULATION,
         Ability.RESIDUALS,
         Ability.HELD_OUT_ROWS,
@@ -59,6 +61,10 @@ class Measure:
     conditioned_on: int = 0  # the first values of a series, taken as given
     reml_design: Array | None = None
     has_jacobian: bool = False  # it was brought back from a transformed scale
+    repeated_rows: int = 0  # the observations beyond the first that rows of a tally stand for
+
+    def n_observations(self, n_rows: int) -> int:
+        return n_rows + self.repeated_rows - self.conditioned_on
 
 
 class Model(ABC):
@@ -96,8 +102,13 @@ class Model(ABC):
         if not self.can(ability):
             raise InputError(
                 f"{method} needs {ability.value}, which the {self.kind} {name or self.name!r} "
-                f"does not have. {self.remedies.get(ability, 'Use lk.compare.')}"
+                f"does not have. {self.remedies.get(ability) or self._another_method()}"
             )
+
+    def _another_method(self) -> str:
+        if self.can(Ability.LIKELIHOOD) and self.can(Ability.PARAMETERS):
+            return "Use lk.compare."
+        return "Use lk.mimicry." if self.can(Ability.SIMULATION) else "Use lk.anova."
 
     @abstractmethod
     def fit(self, Y: Array) -> Params:
@@ -153,7 +164,7 @@ class Model(ABC):
         """One fit's values in the order of its means, to look along too."""
         return None
 
-    def split(self, train: Array, test: Array) -> tuple["Model", "Model"]:
+    def split(self, train: Array) -> tuple["Model", "Model"]:
         """The model of the training rows, and of every row with only what those rows taught it."""
         return self, self
 
@@ -180,6 +191,15 @@ class Model(ABC):
     def exact_errors(self, sample: Sample, params: Params) -> Array | None:
         """The standard errors of `coefficients`, if there is a formula for them."""
         return None
+
+    @property
+    def aliased_names(self) -> list[str]:
+        """The coefficients that were asked for but cannot be estimated."""
+        return []
+
+    def unpredictable(self, train: Array, test: Array) -> Array:
+        """Which test rows the training rows say nothing about, such as those of a new level."""
+        return np.zeros(len(test), bool)
 
     def describe(self, params: Params) -> dict[str, Any]:
         """One fit's parameters, beyond those of its errors' distribution."""
@@ -237,6 +257,13 @@ class Wrapper(Model):
 
     def units(self, params: Params) -> dict[str, Array | None]:
         return self.inner.units(params)
+
+    @property
+    def aliased_names(self) -> list[str]:
+        return self.inner.aliased_names
+
+    def unpredictable(self, train: Array, test: Array) -> Array:
+        return self.inner.unpredictable(train, test)
 
     @property
     def predictors(self) -> Design | None:

@@ -26,8 +26,9 @@ def nested_pair(fits: Mapping[Any, Fit]) -> Nested:
         unknown = inner if inner.structure is None else outer
         raise InputError(f"labkit cannot judge nesting for a {unknown.kind}. Use lk.compare.")
     if cause := obstacle(inner.structure, outer.structure, fits[smaller].sample.y):
-        is_linear = inner.can(Ability.LEAST_SQUARES) and outer.can(Ability.LEAST_SQUARES)
-        others = "lk.compare, lk.cox_test or lk.vuong_test" if is_linear else "lk.compare"
+        others = "lk.compare" if inner.can(Ability.LIKELIHOOD) else "lk.cross_validate"
+        if inner.can(Ability.LEAST_SQUARES) and outer.can(Ability.LEAST_SQUARES):
+            others = "lk.compare, lk.cox_test or lk.vuong_test"
         raise InputError(f"{pair} are not nested: {cause}. Use {others}.")
     if inner.n_params == outer.n_params:
         raise InputError(f"{pair} are the same model, so there is nothing to test. Add a term.")

@@ -1,5 +1,6 @@
 """What all regressions share: a mean that depends on the data through a design matrix."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,11 +15,7 @@ from labkit.models.model import USUAL_ABILITIES, Ability, Model
 from labkit.models.params import Params
 from labkit.numerics.qr import QR, decompose
 
-UNREAD_FORMULA = (
-    "labkit cannot rebuild the design. If its table has changed since it was fitted, fit it "
-    "again. Otherwise use R's functions (ns, bs, poly, factor, I(x**2)), or compute the columns "
-    "first."
-)
+WITH_A_DESIGN = {Ability.MEAN, Ability.DESIGN, Ability.TERMS, Ability.LEAST_SQUARES}
 
 
 @dataclass(eq=False, repr=False)
@@ -30,23 +27,19 @@ class RegressionModel(Model):
     X: Array  # the design's matrix, or some of its rows or columns
     offset: Any
     weights: Array | None
-    has_terms: bool = True  # False if only statsmodels could read the formula
+    withheld: Mapping[Ability, str]  # what this one model cannot do, with the remedies
 
-    remedies = {
-        Ability.TERMS: UNREAD_FORMULA,
-        Ability.HELD_OUT_ROWS: UNREAD_FORMULA,
-        Ability.LEAST_SQUARES: "Use lk.vuong_test or lk.simulated_cox.",
-    }
+    @cached_property
+    def remedies(self) -> Mapping[Ability, str]:  # type: ignore[override]
+        return {**self.lacks(), **self.withheld}
 
     @cached_property
     def abilities(self) -> frozenset[Ability]:  # type: ignore[override]
-        with_terms = set() if self.has_terms else {Ability.TERMS, Ability.HELD_OUT_ROWS}
-        regression = {Ability.MEAN, Ability.DESIGN, Ability.TERMS, Ability.LEAST_SQUARES}
-        return (USUAL_ABILITIES | regression) - with_terms - self.lacks()
+        return (USUAL_ABILITIES | WITH_A_DESIGN).difference(self.remedies)
 
-    def lacks(self) -> set[Ability]:
-        """What this model cannot do, of the things that a normal linear model can."""
-        return set()
+    def lacks(self) -> dict[Ability, str]:
+        """What its kind cannot do that a normal linear model can, with any special remedy."""
+        return {}
 
     @cached_property
     def qr(self) -> QR:
@@ -59,12 +52,16 @@ class RegressionModel(Model):
 
     @property
     def res_df(self) -> int:
-        return len(self.X) - self.qr.rank
+        return self.measure.n_observations(len(self.X)) - self.qr.rank
 
     @property
     def aliased(self) -> Array:
         """Which columns repeat earlier ones."""
         return ~np.isin(np.arange(self.X.shape[1]), self.qr.kept)
+
+    @property
+    def aliased_names(self) -> list[str]:
+        return [self.design.names[j] for j in np.flatnonzero(self.aliased)]
 
     def linear_predictor(self, params: Params) -> Array:
         return params["coef"] @ self.X.T + self.offset
@@ -150,8 +147,10 @@ class RegressionModel(Model):
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, X=self.X[rows], offset=offset, weights=weights)
 
-    def split(self, train: Array, test: Array) -> tuple[Self, Self]:
-        self.design.check_levels_seen(train, test)
+    def unpredictable(self, train: Array, test: Array) -> Array:
+        return self.design.has_unseen_level(train, test)
+
+    def split(self, train: Array) -> tuple[Self, Self]:
         if len(train) < self.qr.rank:
             raise InputError(
                 f"It has {self.qr.rank} coefficients and only {len(train)} training rows. "

@@ -55,7 +55,7 @@ class RegressionFit(Fit):
     @property
     def aliased(self) -> list[str]:
         """The coefficients that cannot be estimated, since their columns repeat earlier ones."""
-        return [self.model.design.names[j] for j in np.flatnonzero(self.model.aliased)]
+        return self.model.aliased_names
 
     @property
     def fitted(self) -> pd.Series | pd.DataFrame:
@@ -96,6 +96,7 @@ class RegressionFit(Fit):
 
     def predict_se(self, new: Any = None) -> pd.Series | pd.DataFrame:
         """The standard error of each mean that `predict` gives."""
+        self.model.require(Ability.CLASSICAL_ERRORS, "predict_se")
         X, offset, rows = self._design_for(new)
         leverage = np.sum((X @ self.model.covariance_root(self.estimates)) ** 2, axis=1)
         se = np.sqrt(np.outer(self.model.dispersion(self.sample, self.estimates), leverage))
@@ -104,6 +105,8 @@ class RegressionFit(Fit):
 
     def summary(self) -> Table:
         """The coefficients with their standard errors and tests, and the quality of the fit."""
+        if not self.model.can(Ability.CLASSICAL_ERRORS):
+            return super().summary()
         coef, se = self.coef, self.se
         p = 2 * special.stdtr(self._df, -abs(coef / se))
         columns = {

@@ -1,6 +1,6 @@
 """The submodels of a regression, each fitted only when it is asked for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray as Array
 
+from labkit.models.params import Params
 from labkit.models.regression_fit import RegressionFit, fit_regression
 
 
@@ -17,6 +18,7 @@ class Submodels(Mapping[Any, RegressionFit]):
 
     def __init__(self, full: RegressionFit, has_term: Array) -> None:
         self.full, self.has_term = full, has_term
+        self._estimates: dict[str, Params] = {}
         formula = full.model.design.formula
         left = full.formula.partition("~")[0].strip()
         terms = [":".join(variable.source for variable in term) for term in formula.terms]
@@ -35,10 +37,17 @@ class Submodels(Mapping[Any, RegressionFit]):
         with_intercept = np.pad(self.has_term, [(0, 0), (0, 1)], constant_values=True)
         return with_intercept[:, self.full.model.design.term_of_column]  # the intercept's is -1
 
+    def select(self, names: Sequence[str]) -> "Submodels":
+        return Submodels(self.full, self.has_term[[self._positions[name] for name in names]])
+
     def __getitem__(self, name: str) -> RegressionFit:
+        """Only the estimates are kept, since the designs would fill the memory."""
         terms = np.flatnonzero(self.has_term[self._positions[name]]).tolist()
-        model = self.full.model.with_design(self.full.model.design.with_terms(terms))
-        return fit_regression(replace(model, name=name), self.full.sample)
+        design = self.full.model.design.with_terms(terms)
+        model = replace(self.full.model.with_design(design), name=name)
+        if name not in self._estimates:
+            self._estimates[name] = fit_regression(model, self.full.sample).estimates
+        return RegressionFit(model, self.full.sample, self._estimates[name])
 
     def __contains__(self, name: object) -> bool:
         return name in self._positions

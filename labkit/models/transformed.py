@@ -75,8 +75,8 @@ class Transformed(Wrapper):
     ) -> Array:
         return self.undo(self.inner.resample_residuals(params, self.own_scale, size, rng))
 
-    def split(self, train: Array, test: Array) -> tuple[Self, Self]:
-        training, everywhere = self.inner.split(train, test)
+    def split(self, train: Array) -> tuple[Self, Self]:
+        training, everywhere = self.inner.split(train)
         return type(self)(training, self.own_scale), type(self)(everywhere, self.own_scale)
 
     def predictions(self, params: Params, y: Array, train: Array) -> Array:

@@ -7,7 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray as Array
 
+from labkit.numerics.qr import decompose
+
 MOST_STEPS = 300
+SHORTFALL = 0.05  # in log-likelihood: less would not change a ranking
 LENGTHS = 0.5 ** np.arange(30)
 Update = Callable[[Array, Array], tuple[Array, Array]]
 Objective = Callable[[Array, Array], Array]  # (points, data) -> a column of values
@@ -140,6 +143,21 @@ def improve(loglik: Objective, start: Array, enough: float) -> Array:
         if not len(rows):
             break
     return point
+
+
+def is_at_maximum(pointwise: Callable[[Array], Array], point: Array) -> bool:
+    """Whether a step uphill gains less than `SHORTFALL`, whatever the parameters' units.
+
+    Regressing ones on the observations' scores gives nearly Newton's step, from only k slopes.
+    """
+    here = pointwise(point)
+    shifts = np.diag(1e-6 * np.maximum(np.abs(point), 1e-3))
+    with np.errstate(all="ignore"):
+        scores = [(pointwise(point + shift) - here) / shift.sum() for shift in shifts]
+        X = np.nan_to_num(np.reshape(scores, (len(point), len(here))).T, posinf=0, neginf=0)
+        step = decompose(X, tolerance=1e-4).solve(np.ones(len(here)))
+        gains = (np.sum(pointwise(point + length * step) - here) for length in LENGTHS[:12])
+        return bool(np.isfinite(here).all()) and not any(gain > SHORTFALL for gain in gains)
 
 
 def log_newton_step(

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from labkit.display import Report, Table
+from labkit.display import Report, Table, own_label
 from labkit.errors import InputError
 from labkit.simulation.draws import Draws
 
@@ -48,7 +48,7 @@ class GofTest(Report):
             note = f"Each check has its own p-value, and p allows for making them all. It{note[1:]}"
             table = pd.DataFrame([self.checks], [self.model]).assign(p=self.p)
             return Table(table.rename_axis(columns="adequacy"), note=note)
-        return Table([[*observed, self.p]], [self.model], [*labels, "p"], note=note)
+        return Table([[*observed, self.p]], [self.model], [*map(own_label, labels), "p"], note=note)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the simulated statistics, with the observed one marked. Returns the Axes."""

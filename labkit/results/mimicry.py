@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray as Array
 
-from labkit.display import Report, Table
+from labkit.display import Report, Table, own_label
 from labkit.errors import InputError, choose, listing
 from labkit.results.components import Components
 from labkit.results.pairwise import Pairwise
@@ -190,7 +190,7 @@ class Mimicry(Report):
 
     def summary(self) -> Table:
         """A row for each model, and the verdict. Probabilities that would mislead are left out."""
-        columns = [self.observed] if self.by_model else []
+        columns = [self.observed.rename(own_label(self.observed.name))] if self.by_model else []
         if self.verdict == "none fits" or self._clouds.data_are_outside:
             columns += [self.adequacy]
         else:

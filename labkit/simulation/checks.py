@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy import ndarray as Array
@@ -29,7 +28,7 @@ class Checks:
     funnels: Patterns | None = None
 
     @classmethod
-    def for_each(cls, fits: Sequence[Fit]) -> list[Self]:
+    def for_each(cls, fits: Sequence[Fit]) -> list["Checks"]:
         """Any candidate's predictors may show what is wrong with another. So may time."""
         n, is_series = fits[0].sample.n, any(fit.model.is_series for fit in fits)
         designs = [design for fit in fits if (design := fit.model.predictors) is not None]
@@ -40,7 +39,7 @@ class Checks:
         trends = Patterns.along(predictors, MEAN_WAVES)
         funnels = Patterns.along(predictors, SPREAD_WAVES)
 
-        def checks_of(fit: Fit) -> Self:
+        def checks_of(fit: Fit) -> "Checks":
             model = fit.model
             if not model.can(Ability.RESIDUALS):
                 return cls([])

@@ -45,7 +45,7 @@ class Problem:
         def fit_to(model: Model, sample: Sample) -> Fit:
             return fit_as_recorded(model, sample, find_grid(sample.dataset, rounding))
 
-        fits = gather(models, method, needs, data=data, likelihoods=False, fit_to=fit_to)
+        fits = dict(gather(models, method, needs, data=data, likelihoods=False, fit_to=fit_to))
         for fit in fits.values():
             fit.model.check_likelihood(fit.sample, fit.estimates)
         sample = next(iter(fits.values())).sample

@@ -45,7 +45,7 @@ def nll(model: Model, Y: Array, params: Params) -> Array:
 
 
 def _criterion(name: str, model: Model, Y: Array, params: Params) -> Array:
-    n = Y.shape[-1] - model.measure.conditioned_on
+    n = model.measure.n_observations(Y.shape[-1])
     return 2 * nll(model, Y, params) + penalty(name, model.n_params, n)
 
 

@@ -16,7 +16,7 @@ from labkit.models.model import Model
 from labkit.models.nesting import obstacle
 from labkit.models.params import Params
 
-HIGHEST_POWER = 3  # beyond it a few replicates would carry all the weight
+MOST_GAINS = 3  # multiplied together; with more, a few replicates would carry all the weight
 
 
 def nested_rivals(fit: Fit, fits: Sequence[Fit]) -> list[Model]:
@@ -32,17 +32,15 @@ def nested_rivals(fit: Fit, fits: Sequence[Fit]) -> list[Model]:
 
 
 def departure(generator: Model, nested: Sequence[Model], Y: Array, params: Params) -> Array:
-    """The generator's gain in log-likelihood on each resample, once for each extra parameter.
+    """The generator's gain in log-likelihood over each nested model, on each resample.
 
-    For one extra parameter this makes the probabilities, in large samples, nearly Akaike weights.
+    In large samples this weight brings the probabilities close to Akaike weights.
     """
     weights = np.ones(len(Y))
     if not (nested and len(Y)):
         return weights
-    extra = np.array([generator.n_params - model.n_params for model in nested])
-    powers = extra * min(1, HIGHEST_POWER / extra.sum())
     loglik = generator.loglik(Y, params)
-    for model, power in zip(nested, powers, strict=True):
+    for model in nested:
         gain = loglik - model.loglik(Y, model.fit(Y))
-        weights *= np.clip(np.nan_to_num(gain), 1e-3, 1e6) ** power
-    return weights
+        weights *= np.clip(np.nan_to_num(gain), 1e-3, 1e6)
+    return weights ** min(1, MOST_GAINS / len(nested))

@@ -24,7 +24,7 @@ def test_arrays_mix_with_lm(field):
 def test_unnamed_columns_are_not_averaged_as_one(field):
     models = [sm.OLS(field["y"], sm.add_constant(field[name].to_numpy())).fit() for name in "xz"]
     with pytest.raises(lk.InputError, match="'x1' belongs to a different column"):
-        lk.average(models)
+        lk.average(models).confint()
 
 
 @pytest.mark.parametrize(

@@ -127,6 +127,34 @@ def test_paired_differences(field):
     assert row["se"] == pytest.approx(gaps.std(ddof=1) * np.sqrt(1 / 4 + 1 / 3))
 
 
+@pytest.mark.parametrize("cv", [10, "loo"])
+def test_rows_with_a_level_of_their_own_are_scored_by_no_model(field, cv):
+    field.loc[[3, 17], "g"] = ["A first", "last"]  # the first is the baseline
+    formulas = ["y ~ x", "y ~ x + g"]
+    result = lk.cross_validate([lk.lm(f, field) for f in formulas], cv=cv, rng=0)
+    assert "2 of the 40 test rows" in result.summary().note
+    assert len(result.scores) == (38 if cv == "loo" else 10)
+    for split, scores in result.scores.iterrows():
+        train, test = result.splits[split]
+        new = field.iloc[test].drop([3, 17], errors="ignore")
+        errors = [new["y"] - lk.lm(f, field.iloc[train]).predict(new) for f in formulas]
+        assert scores.tolist() == pytest.approx(np.mean(np.square(errors), axis=1))
+
+
+def test_unequal_groups_give_a_mean_over_splits_and_one_over_rows(field):
+    field["site"] = np.repeat(list("PQRS"), [3, 5, 12, 20])
+    result = lk.cross_validate([lk.lm("y ~ x", field)], cv="loo", groups="site")
+    squares = [
+        (own["y"] - lk.lm("y ~ x", field.drop(own.index)).predict(own)) ** 2
+        for _, own in field.groupby("site")
+    ]
+    assert result["test_mse"].item() == pytest.approx(np.mean([s.mean() for s in squares]))
+    assert "each split counts equally; see also .summary(per='row')" in result.summary().note
+    assert result.summary(per="row")["test_mse"].item() == pytest.approx(
+        np.concatenate(squares).mean()
+    )
+
+
 def test_a_split_that_loses_rank_drops_the_column_and_says_so(field):
     field["spike"] = (field.index == 4).astype(float)
     result = lk.cross_validate([lk.lm("y ~ x + spike", field), lk.lm("y ~ x", field)], cv="loo")
@@ -138,7 +166,7 @@ def test_a_split_that_loses_rank_drops_the_column_and_says_so(field):
 @pytest.mark.parametrize(
     ("formula", "options", "message"),
     [
-        ("y ~ site", {"cv": model_selection.KFold(5)}, "split 0.*level 'P' of 'site'"),
+        ("y ~ site", {"cv": model_selection.KFold(5)}, "nothing can be scored"),
         ("y ~ x", {"cv": model_selection.KFold(3), "groups": "site"}, "same group"),
         ("y ~ x", {"cv": [(range(30), range(20, 40))]}, "same row"),
         ("y ~ x", {"cv": [(range(30), [40])]}, "positions from 0 to 39"),

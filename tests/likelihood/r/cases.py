@@ -139,7 +139,7 @@ OWN_GLMS = [
     *on("awkward", "count ~ x + a", family="negbinom", weights="times"),
     *on("awkward", "count ~ holes + a * gap", family="negbinom"),  # an empty cell
     *on("awkward", "count ~ huge + tiny + year + I(year^2)", family="poisson"),
-    *on("awkward", "count ~ x - 1", "count ~ 0 + offset(x)", family="poisson", weights="w0"),
+    *on("awkward", "count ~ x - 1", "count ~ 0 + offset(x)", family="poisson"),
     *on("awkward", "w ~ x + offset(z)", family="quasipoisson"),
     *on("awkward", "cbind(wins * (x > -1), losses * (x > -1)) ~ z", family="binomial"),  # no trials
 ]

@@ -17,8 +17,11 @@ read_data <- function(name) {
 fit <- function(case, formula = case$formula, data = read_data(case$data), contrasts = "contr.treatment") {
   old <- options(contrasts = c(contrasts, "contr.poly"))
   on.exit(options(old))
+  # These weights count rows, so the answer to match is that of the rows written out.
+  is_tally <- identical(case$weights, "times")
+  if (is_tally) data <- data[rep(seq_len(nrow(data)), data$times), ]
   arguments <- list(formula = as.formula(formula), data = data)
-  if (!is.null(case$weights)) arguments$weights <- as.name(case$weights)
+  if (!is.null(case$weights) && !is_tally) arguments$weights <- as.name(case$weights)
   if (!is.null(case$exposure)) arguments$offset <- call("log", as.name(case$exposure))
   if (is.null(case$family)) return(do.call("lm", arguments))
   if (case$family == "negbinom") {
@@ -48,7 +51,7 @@ criteria <- function(m) list(loglik = c(logLik(m)), n_params = attr(logLik(m), "
 five_folds <- function(case) {
   d <- read_data(case$data)
   full <- fit(case)
-  if (!is.null(full$na.action) || any(weights(full) == 0) || anyNA(coef(full))) return(NULL)
+  if (identical(case$weights, "times") || !is.null(full$na.action) || any(weights(full) == 0) || anyNA(coef(full))) return(NULL)
   y <- as.matrix(if (is.null(case$family)) model.response(model.frame(full)) else full$y)
   sapply(0:4, function(fold) {
     test <- (seq_len(nrow(d)) - 1) %% 5 == fold
