@@ -33,7 +33,7 @@ def cell(family: str, step: float, direction: str, n: int, is_true: bool = True)
     for i in range(SAMPLES):
         rng = generator(i, label)
         x = width * DIRECTIONS[direction](law.rvs(n, random_state=rng) / width)
-        if np.ptp(x):  # a constant sample is refused
+        if len(np.unique(x)) > 2:  # otherwise it is refused
             replicates = 19 if is_true else 59  # the size is the same with few, but not the power
             rejected.append(lk.gof_test(x, family, n_replicates=replicates, rng=rng).p <= 0.05)
     names = {"family": family, "step": f"{step} SD", "direction": direction, "n": f"n = {n}"}

@@ -103,7 +103,7 @@ def adjusted_for(design: Design, term: int, ss_type: int) -> Array:
         return owner < term
     if ss_type == 3:
         return owner != term
-    variables = [*map(frozenset, design.formula.terms), frozenset()]
+    variables = [*map(frozenset, design.formula.terms), frozenset()]  # at -1, the intercept's
     contains_term = np.array([variables[term] <= other for other in variables])
     return ~contains_term[owner]
 

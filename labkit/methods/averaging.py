@@ -136,12 +136,14 @@ class Average(Report):
     def _weigh(self, by_model: Iterable[Any]) -> pd.Series | pd.DataFrame:
         """A weighted mean by position, since the models may label the same rows differently."""
         terms = (w * values for w, values in zip(self.weights, by_model, strict=True))
-        return sum((term.to_numpy() for term in terms), start=next(terms))
+        first = next(terms)  # it gives the sum its labels
+        return sum((term.to_numpy() for term in terms), start=first)
 
     def _pool_coefficients(self, widening: Any) -> list[pd.Series | pd.DataFrame]:
         """A model that lacks a coefficient counts it as 0 or, if conditional, has no say."""
         aligned = self._aligned
         has_say = ~np.isnan(aligned.estimates) | (not self.conditional)
+        # A weight that has underflowed to 0 must count if its model alone has the coefficient.
         weights = np.maximum(self.weights.to_numpy(), 1e-300)[:, None, None] * has_say
         estimates, errors = np.nan_to_num(aligned.estimates), np.nan_to_num(aligned.errors)
         pooled = pool(weights / weights.sum(axis=0), estimates, errors * widening)

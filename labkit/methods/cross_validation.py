@@ -88,10 +88,12 @@ def cross_validate(
     scores = np.array([scores_by_shortcut(fit, splits, scoring) for fit in fits.values()])
     tests = predictable_rows(fits, splits, np.isnan(scores[..., 0]).any(axis=0))
     for own, (name, fit) in zip(scores, fits.items(), strict=True):
-        own[list(tests)] = np.nan
-        for split in np.flatnonzero(np.isnan(own[:, 0])).tolist():
-            train, test = splits[split]
-            if len(test := tests.get(split, test)):
+        own[list(tests)] = np.nan  # these splits have lost test rows, so no shortcut holds
+        to_refit = np.flatnonzero(np.isnan(own[:, 0])).tolist()
+        for split in to_refit:
+            train, whole_test = splits[split]
+            test = tests.get(split, whole_test)
+            if len(test):
                 try:
                     own[split] = refit_and_score(fit, train, test, scoring)
                 except InputError as error:

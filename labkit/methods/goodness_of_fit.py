@@ -15,7 +15,7 @@ from labkit.simulation.problem import Problem
 from labkit.simulation.statistics import STATISTICS, Kind
 
 
-def gof(data: Any, model: Any, *, statistic: Any = "energy") -> Any:
+def gof(data: Any, model: Any, *, statistic: Any = "energy", rounding: Any = None) -> Any:
     r"""Fit a model by maximum likelihood, and score its fit. Lower is better.
 
     With :math:`u_i = F(x_{(i)})` for the fitted F, and :math:`F_n` the empirical distribution,
@@ -32,6 +32,8 @@ def gof(data: Any, model: Any, *, statistic: Any = "energy") -> Any:
     ----------
     data, model, statistic
         As for `mimicry`, but with one candidate.
+    rounding
+        By default the values are taken as exact. "auto" gives the statistic that `gof_test` uses.
 
     Returns
     -------
@@ -44,7 +46,7 @@ def gof(data: Any, model: Any, *, statistic: Any = "energy") -> Any:
     >>> round(lk.gof([0.1, 0.3, 0.4, 0.9, 1.3, 2, 4.1], "exponential", statistic="energy"), 6)
     0.205476
     """
-    problem = Problem.of(data, [model], "gof", statistic, rounding=None)
+    problem = Problem.of(data, [model], "gof", statistic, rounding)
     return _number_if_one(problem.observed[0])
 
 
@@ -69,13 +71,13 @@ def gof_test(
     ----------
     data, model, statistic, n_replicates, rounding, rng, n_jobs
         As for `mimicry`, but with one candidate. A likelihood is no test of fit, and is refused.
-        The default statistic is "ad"; for an `ARIMA` model it is "ljung_box", since the
-        residuals of a wrong series model can be perfectly normal.
+        The default for a distribution is "ad". For a regression or a series it is the checks of
+        mimicry's adequacy, on the residuals' mean and spread too, combined into one p-value.
 
     Returns
     -------
     GofTest
-        With `statistic`, `p`, `simulated`, `fit` and `plot()`.
+        With `statistic`, `p`, `checks`, `simulated`, `fit` and `plot()`.
 
     Examples
     --------
@@ -84,19 +86,7 @@ def gof_test(
     >>> lk.gof_test(x, "normal", n_replicates=999, rng=0).p
     0.001
     """
-    problem = Problem.of(
-        data, [model], "gof_test", statistic or "nll", rounding, Ability.SIMULATION
-    )
-    (checks,) = Checks.for_each(problem.fits)
-    if statistic is None and len(checks.names) == 1:
-        problem = replace(problem, statistic=STATISTICS[checks.statistics(problem.models[0])[0]])
-    if problem.statistic.kind is not Kind.LIKELIHOOD:
-        checks = Checks([])
-    elif statistic is not None:
-        raise InputError(
-            f"{statistic!r} ranks models but cannot test one: a wrong model's simulations have "
-            "about the same likelihood as the data. Use a distance, such as 'ad'."
-        )
+    problem, checks = _what_to_test(data, model, statistic, rounding)
     draws = cross_fit(
         problem, n_replicates=n_replicates, tails=1, checks=[checks], rng=rng, n_jobs=n_jobs
     )
@@ -118,6 +108,26 @@ def gof_test(
         fit=problem.shown_fits[0],
         draws=draws,
     )
+
+
+def _what_to_test(data: Any, model: Any, statistic: Any, rounding: Any) -> tuple[Problem, Checks]:
+    """Either one statistic and no checks, or several checks and a statistic that goes unused."""
+    needs = Ability.SIMULATION
+    if statistic is not None:
+        problem = Problem.of(data, [model], "gof_test", statistic, rounding, needs)
+        if problem.statistic.kind is Kind.LIKELIHOOD:
+            raise InputError(
+                f"{statistic!r} ranks models but cannot test one: a wrong model's simulations have "
+                "about the same likelihood as the data. Use a distance, such as 'ad'."
+            )
+        return problem, Checks([])
+
+    problem = Problem.of(data, [model], "gof_test", "nll", rounding, needs)
+    (checks,) = Checks.for_each(problem.fits)
+    if len(checks.names) != 1:
+        return problem, checks
+    (only,) = checks.statistics(problem.models[0])
+    return replace(problem, statistic=STATISTICS[only]), Checks([])
 
 
 def _number_if_one(values: pd.Series) -> Any:

@@ -66,7 +66,8 @@ def lrt(
 
     if n_replicates is None:
         n_replicates = USUAL_REPLICATES if pair.position is Position.UNIDENTIFIED else 0
-    if whole_number(n_replicates, "n_replicates", least=0) == 0:
+    n_replicates = whole_number(n_replicates, "n_replicates", least=0)
+    if n_replicates == 0:
         if pair.position is Position.BOUNDARY:
             note += " It allows for the smaller model lying on the edge of the larger."
         return RatioTest(

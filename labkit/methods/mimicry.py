@@ -58,9 +58,10 @@ def mimicry(
         for linear models, parametric for GLMs and series, and none for your own candidates.
     refit : bool
         With ``refit=False, resample="none"`` every parameter stays as fitted to the data, which
-        is Allcroft and Glasbey's method.
-    rounding : "auto", float or None
-        The step to round simulations to. By default the data's own, if they lie on a grid.
+        is Allcroft and Glasbey's method. Adequacy always refits.
+    rounding : "auto", "nearest", "down", "up", float, (float, str) or None
+        How the data were rounded: the direction, the step, or both. By default the step is found
+        from the data, and any direction is allowed for. None says that the values are exact.
     rng : int or numpy.random.Generator, optional
         One seed gives one result, for any number of workers.
     n_jobs : int, optional
@@ -69,7 +70,7 @@ def mimicry(
     Returns
     -------
     Mimicry
-        With `best`, `verdict`, `classify()`, `adequacy`, `simulated`, plots and more.
+        With `best`, `verdict`, `probability`, `adequacy`, `checks`, `simulated`, plots and more.
 
     References
     ----------
@@ -89,7 +90,7 @@ def mimicry(
     if len(problem.fits) < 2:
         raise InputError("Mimicry needs two candidates or more. To test one, use gof_test.")
     checks = Checks.for_each(problem.fits)
-    draws = cross_fit(
+    draws = cross_fit(  # the loop itself is `Simulation.run`, in simulation/engine.py
         problem,
         n_replicates=n_replicates,
         tails=1,

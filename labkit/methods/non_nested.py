@@ -63,7 +63,10 @@ def cox_test(a: Any, b: Any) -> Table:
 
 
 def _cox(null: RegressionFit, rival: RegressionFit) -> tuple[float, float]:
-    """Cox's estimate and its standard error, if `null` is the true model."""
+    """Cox's estimate and its standard error, if `null` is the true model.
+
+    The estimate is n/2 log(the rival's RSS / the RSS that the null model expects of it).
+    """
     weights = null.model.row_weights
     # The part of the null's mean that the rival cannot copy adds to the rival's errors.
     missed = rival.model.qr.residuals(null.fitted.to_numpy() - rival.model.offset)
@@ -158,6 +161,7 @@ def williams(
     draws = cross_fit(
         problem, n_replicates=n_replicates, tails=2, refit=refit, rng=rng, n_jobs=n_jobs
     )
+    # The statistic is minus the log-likelihood, so A's advantage is B's value less A's.
     observed = problem.observed[1].item() - problem.observed[0].item()
     ratios = draws.values[..., 1] - draws.values[..., 0]
     names = draws.names[0], draws.names[1]
@@ -215,20 +219,19 @@ def simulated_cox(
     rows = []
     for null, rival in (0, 1), (1, 0):
         simulated = draws.values[null, draws.kept[null]]
+        # Each model's columns are minus its log-likelihood, and then its refitted parameters.
         own, other = simulated[:, problem.columns[null]], simulated[:, problem.columns[rival]]
         ratios, estimates = other[:, 0] - own[:, 0], own[:, 1:]
         observed = problem.observed[rival][0] - problem.observed[null][0]
         if not draws.enough[null]:  # hardly any of its datasets are possible under the rival
-            rows.append(
-                {"observed": observed, "p": draws.difference_p(null, ratios, observed, True)}
-            )
+            p = draws.difference_p(null, ratios, observed, both_tails=True)
+            rows.append({"observed": observed, "p": p})
             continue
-        gap, gaps = observed - ratios.mean(), _unexplained(ratios, estimates)
-        se = gaps.std(ddof=1)
-        row = {"observed": observed, "expected": ratios.mean(), "se": se}
-        rows.append(
-            row | {"z": gap / se if se else np.nan, "p": draws.capped(null, two_tails(gaps, gap))}
-        )
+        expected = ratios.mean()
+        t, simulated_t = observed - expected, _unexplained(ratios, estimates)
+        se = simulated_t.std(ddof=1)
+        z, p = t / se if se else np.nan, draws.capped(null, two_tails(simulated_t, t))
+        rows.append({"observed": observed, "expected": expected, "se": se, "z": z, "p": p})
     note = f"Each row takes one model as true, and simulates from it.{draws.remarks()}"
     index = pd.Index(draws.names, name="null")
     return Table(rows, index, ["observed", "expected", "se", "z", "p"], note=note)

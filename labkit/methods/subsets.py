@@ -1,5 +1,6 @@
 """Rank every submodel of a model."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ def marginal_subsets(formula: Formula) -> Array:
     """
     terms = [frozenset(term) for term in formula.terms]
     remedy = "Remove terms, or pass the models that you believe in to lk.compare."
-    most_of_one_order = max(np.bincount([0, *map(len, terms)]))  # these combine freely
+    most_of_one_order = max(Counter(map(len, terms)).values(), default=0)  # these combine freely
     within_limit(2.0 ** min(most_of_one_order, 64), MOST_SUBSETS, "submodels or more", remedy)
     has_term = np.zeros((1, len(terms)), bool)
     for position, term in enumerate(terms):
@@ -90,11 +91,11 @@ def likelihoods(full: RegressionFit, submodels: Submodels) -> Likelihoods:
         return Likelihoods.of(submodels)
     # A normal log-likelihood is a constant minus n times the log of the residuals' spread.
     included = submodels.has_column
-    growth = leave_columns_out(model.qr, full.sample.y - model.offset, included)
+    log_spread_ratio = leave_columns_out(model.qr, full.sample.y - model.offset, included)
     dropped = np.sum(~included, axis=1)
     return Likelihoods(
         submodels.names,
-        full_loglik - full.n * growth,
+        full_loglik - full.n * log_spread_ratio,
         full.n_params - len(full.sample.names) * dropped,
         model.n_params_per_response - dropped,
         full.n,

@@ -38,7 +38,7 @@ def comparable(fits: Mapping[Any, Fit], *, likelihoods: bool, paired: bool) -> d
             _check_raw_responses(pair, first.sample, fit.sample, order)
         if likelihoods:
             _check_likelihoods(pair, first, fit, order)
-    return dict(fits) if one_scale else on_raw_scale(fits)
+    return dict(fits) if one_scale else on_raw_scale(fits, likelihoods)
 
 
 def have_one_measure(fits: Sequence[Fit]) -> bool:
@@ -53,7 +53,7 @@ def have_one_measure(fits: Sequence[Fit]) -> bool:
     return True
 
 
-def on_raw_scale(fits: Mapping[Any, Fit]) -> dict[Any, Fit]:
+def on_raw_scale(fits: Mapping[Any, Fit], likelihoods: bool = True) -> dict[Any, Fit]:
     """The fits, with each model of log(y) or the like turned into a model of y."""
     plain = {
         name: fit for name, fit in fits.items() if not any(t.steps for t in fit.sample.transforms)
@@ -67,7 +67,8 @@ def on_raw_scale(fits: Mapping[Any, Fit]) -> dict[Any, Fit]:
         y = untransformed(fit.sample)
         y = next((values for values in exact if close(values, y, SINGLE_PRECISION)), y)
         model = Transformed(fit.model, fit.sample)
-        if model.measure.is_mass or not np.isfinite(model.log_jacobian(y[None])).all():
+        has_density = np.isfinite(model.log_jacobian(y[None])).all()
+        if model.measure.is_mass or (likelihoods and not has_density):
             raise InputError(
                 f"The transformed response of {name!r} gives no density on the original scale, "
                 "as when a square root meets a zero. Compare it only with models of that response."
@@ -136,7 +137,8 @@ def _check_likelihoods(pair: str, a: Fit, b: Fit, order: Any) -> None:
     if first.is_mass != second.is_mass:
         raise InputError(
             f"{pair} cannot be compared by likelihood: one gives a probability mass and the other "
-            "a density, which changes with the unit. Use lk.cross_validate or lk.mimicry."
+            "a density, which changes with the unit. Use lk.mimicry, or lk.cross_validate with "
+            "score='mse'."
         )
     counts = [
         np.ones(a.sample.n) if m.row_counts is None else m.row_counts for m in (first, second)

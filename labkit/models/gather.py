@@ -27,21 +27,27 @@ class ModelTable(Table):
     """A table with a row for each model, which can stand for the models that it shows."""
 
     _metadata = [*Table._metadata, "fits", "criterion"]
-    fits: Mapping[Any, Fit]
-    criterion: str
+    fits: Mapping[Any, Fit] | None = None  # pandas drops both when it joins or stacks tables
+    criterion: str = ""
 
     def submodel(self, name: Any) -> Fit:
         """The fit behind one row."""
-        return self.fits[self._known(name)]
+        if self.fits is None:
+            raise InputError(
+                "This table was joined or stacked, and has lost its models. Select the same rows "
+                "of the first table, as in table.loc[joined.index]."
+            )
+        return self.fits[_known(name, self.fits)]
 
     def submodels(self) -> Submodels | None:
         """The rows shown, if the table is from `all_subsets`."""
         if not isinstance(self.fits, Submodels):
             return None
-        return self.fits.select([self._known(name) for name in self.index.unique()])
+        return self.fits.select([_known(name, self.fits) for name in self.index.unique()])
 
-    def _known(self, name: Any) -> Any:
-        return name if name in self.fits else choose(name, self.fits, "model in this table called")
+
+def _known(name: Any, fits: Mapping[Any, Fit]) -> Any:
+    return name if name in fits else choose(name, fits, "model in this table called")
 
 
 def gather(
@@ -98,7 +104,7 @@ def regressions(
 
 def criterion_of(models: Models) -> str:
     """The criterion that a table of models was ranked by; otherwise AIC."""
-    return models.criterion if isinstance(models, ModelTable) else "aic"
+    return (isinstance(models, ModelTable) and models.criterion) or "aic"
 
 
 def one_or_many(models: Any) -> Any:

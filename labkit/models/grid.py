@@ -13,6 +13,7 @@ from labkit.formulas.response import FUNCTION_STEPS, Transform
 # How far below a recorded value its interval begins, in steps.
 DIRECTIONS = {"nearest": 0.5, "down": 0.0, "up": 1.0}
 LARGEST_MISS = 0.25  # in steps: how far from a grid a recurring value may lie
+COINCIDENCE = 1e-3  # the largest chance that values which are on no grid would lie so close to one
 # Values are often rounded first and transformed afterwards, outside any formula.
 SCALES = [
     Transform(),
@@ -49,6 +50,10 @@ class Grid:
 
     def interval(self, recorded: Array, below: Any) -> tuple[Array, Array]:
         return self.within(recorded, below, 0), self.within(recorded, below, 1)
+
+    def width(self, recorded: Array) -> Array:
+        """About how wide each record's interval is, in the data's units."""
+        return self._value(self._steps(recorded) + 1) - recorded
 
     def _steps(self, x: Any) -> Any:
         return (self.scale.undo(x) - self.origin) / self.step
@@ -150,6 +155,7 @@ def _hidden_grid(x: Array, exact_step: float | None) -> Grid | None:
         steps = np.append(0, steps_apart.cumsum())
         origin, step = np.polynomial.polynomial.polyfit(steps, raw, 1)
         miss = np.abs((raw - origin) / step - steps).max()
-        if miss < least_miss - 1e-9:
+        by_chance = (2 * miss) ** (len(marks) - 2)  # a line can always be put through two
+        if miss < least_miss - 1e-9 and by_chance < COINCIDENCE:
             best, least_miss = Grid(step, origin, scale=scale, is_exact=False), miss
     return best

@@ -12,7 +12,9 @@ import numpy as np
 from numpy import ndarray as Array
 
 from labkit.errors import InputError
-from labkit.numerics.optimise import SHORTFALL, improve, is_at_maximum
+from labkit.numerics.optimise import improve, is_at_maximum
+
+NEARLY_THERE = 1.0  # near a variance of 0, MixedLM often stops this far short of its maximum
 
 
 def not_maximum_likelihood(name: str) -> InputError:
@@ -90,7 +92,7 @@ def mixed_loglik(result: Any) -> float:
 
     with warnings.catch_warnings(action="ignore"):  # it warns at every variance near 0
         loglik = float(model.loglike(result.params_object, profile_fe=False))
-        best = profiled(improve(profiled, np.zeros((1, len(directions))), SHORTFALL / 5)).item()
-    if not best - loglik < SHORTFALL:
+        best = profiled(improve(profiled, np.zeros((1, len(directions))), 0.01)).item()
+    if not best - loglik < NEARLY_THERE:
         raise not_maximum_likelihood("MixedLM")
-    return loglik
+    return max(best, loglik)

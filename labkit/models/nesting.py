@@ -1,7 +1,7 @@
 """Whether one model is a special case of another, judged by structure and not by name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -37,6 +37,8 @@ class Structure:
 
 def obstacle(smaller: Structure, larger: Structure, y: Array) -> str | None:
     """Why `larger` cannot match every fit of `smaller` to `y`; None if it can."""
+    if "norm" in (smaller.family, larger.family):
+        smaller, larger = _on_normal_scale(smaller, y), _on_normal_scale(larger, y)
     if smaller.family != larger.family and smaller.family not in larger.special_cases:
         return "neither family is a special case of the other"
     if not larger.fixed.items() <= smaller.fixed.items():
@@ -56,6 +58,14 @@ def obstacle(smaller: Structure, larger: Structure, y: Array) -> str | None:
     if not (smaller.lags <= larger.lags and all(map(spans, outer, inner))):
         return "neither is the other with terms removed"
     return None
+
+
+def _on_normal_scale(structure: Structure, y: Array) -> Structure:
+    """A log-normal distribution is the linear model log(y) ~ 1."""
+    if structure.family != "lognorm" or structure.fixed != {"loc": 0}:
+        return structure
+    response = y if structure.response is None else structure.response
+    return replace(structure, family="norm", fixed={}, response=np.log(response))
 
 
 def position(smaller: Structure, larger: Structure) -> Position:

@@ -15,22 +15,25 @@ from labkit.numerics.optimise import improve
 from labkit.numerics.ties import distinct_values
 
 ON_EXACT_VALUES = {Ability.HELD_OUT_ROWS, Ability.DESIGN, Ability.TERMS, Ability.LEAST_SQUARES}
+CLEARLY_BETTER = 2  # in log-likelihood
 
 
 class Rounded(Wrapper):
     """It is fitted, simulated and scored on the rounded scale, as a model of counts is.
 
-    The direction of rounding is one more parameter, "below", fitted among the grid's. A
-    regression keeps the coefficients that the middles of the intervals give; it is the spread
-    that rounding inflates.
+    The direction of rounding is one more parameter, "below": the first of the grid's, unless
+    another is clearly better. A regression keeps the coefficients that the middles of the
+    intervals give; it is the spread that rounding inflates. A likelihood `per_unit` is divided by
+    the intervals' widths, so that it can stand beside a density.
     """
 
-    def __init__(self, inner: Model, grid: Grid) -> None:
+    def __init__(self, inner: Model, grid: Grid, per_unit: bool = False) -> None:
         super().__init__(inner)
-        self.grid = grid
+        self.grid, self.per_unit = grid, per_unit
         self.measure = replace(inner.measure, is_mass=True)
         self.abilities = inner.abilities - ON_EXACT_VALUES
-        self.remedies = {**inner.remedies, **dict.fromkeys(ON_EXACT_VALUES, "Use the exact fit.")}
+        remedy = "It was fitted to rounded values for a simulation. Use your own fit instead."
+        self.remedies = {**inner.remedies, **dict.fromkeys(ON_EXACT_VALUES, remedy)}
         self.is_one_distribution = "cases" in inner.resampling
         if not self.is_one_distribution:  # its residuals have rounding error in them already
             self.resampling = ("parametric", *inner.resampling)
@@ -42,6 +45,7 @@ class Rounded(Wrapper):
         for direction in self.grid.directions:
             params = self._fit_one_way(Y, values, shares, DIRECTIONS[direction])
             loglik = np.vecdot(self.pointwise_loglik(values, params), shares)
+            loglik -= (direction != self.grid.directions[0]) * CLEARLY_BETTER / Y.shape[1]
             best = best or Params({name: np.full(p.shape, np.nan) for name, p in params.items()})
             better = loglik > highest + 1e-6
             for name in params:
@@ -68,7 +72,8 @@ class Rounded(Wrapper):
         return start.moved(units, steps)
 
     def pointwise_loglik(self, Y: Array, params: Params) -> Array:
-        return self._interval(*self.grid.interval(Y, params["below"]), params).log_probability
+        logs = self._steps_of(Y, params).log_probability
+        return logs - np.log(self.grid.width(Y)) if self.per_unit else logs
 
     def loglik(self, Y: Array, params: Params) -> Array:
         if not self.is_one_distribution:
@@ -82,10 +87,8 @@ class Rounded(Wrapper):
     def residuals(self, Y: Array, params: Params) -> Residuals:
         values = np.unique(Y)
         if not (self.is_one_distribution and len(values) < Y.shape[1]):
-            return self._interval(
-                *self.grid.interval(Y, params["below"]), params
-            ).quantile_residuals()
-        table = self._interval(*self.grid.interval(values[None], params["below"]), params)
+            return self._steps_of(Y, params).quantile_residuals()
+        table = self._steps_of(values[None], params)
         cells = values.searchsorted(Y) + len(values) * np.arange(len(Y))[:, None]
         return Interval(*(part.take(cells) for part in table)).quantile_residuals()
 
@@ -112,11 +115,12 @@ class Rounded(Wrapper):
         """Where the middle is impossible, as 0 is for a gamma, the middle of the upper half."""
         middles = self.grid.within(Y, below, 0.5)
         impossible = self.inner.outside(middles)
-        return (
-            np.where(impossible, self.grid.within(Y, below, 0.75), middles)
-            if impossible.any()
-            else middles
-        )
+        if not impossible.any():
+            return middles
+        return np.where(impossible, self.grid.within(Y, below, 0.75), middles)
+
+    def _steps_of(self, Y: Array, params: Params) -> Interval:
+        return self._interval(*self.grid.interval(Y, params["below"]), params)
 
     def _interval(self, lowest: Array, highest: Array, params: Params) -> Interval:
         tails = self.inner.log_tails

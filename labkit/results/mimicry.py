@@ -228,7 +228,7 @@ class Mimicry(Report):
         if self._clouds.data_are_outside:
             return (
                 "Ambiguous: the data lie outside every model's simulations, so there are no "
-                f"probabilities. No check rejects {adequate}."
+                f"probabilities. Adequacy does not reject {adequate}."
             )
         chance = f"{self.probability[best]:.3f}, Monte Carlo error {self.mc_error:.3f}"
         if self.verdict == "selected":
@@ -238,7 +238,7 @@ class Mimicry(Report):
             return f"Ambiguous: {best!r} is the nearest, but is far behind {better} on the data."
         if self.adequacy[best] > ALPHA:
             return f"Ambiguous: {best!r} leads, but not clearly (probability {chance})."
-        return f"Ambiguous: {best!r} leads but does not fit. No check rejects {adequate}."
+        return f"Ambiguous: {best!r} leads but does not fit. Adequacy does not reject {adequate}."
 
     @cached_property
     def _classified(self) -> pd.Series:

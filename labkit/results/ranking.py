@@ -64,7 +64,8 @@ class Ranking(ModelTable):
         """Draw each model's distance from the best, with its weight."""
         from labkit.plots.comparison import plot_ranking
 
-        return plot_ranking(self["delta"], self["weight"], CRITERIA[self.criterion], ax)
+        label = CRITERIA.get(self.criterion, "criterion")
+        return plot_ranking(self["delta"], self["weight"], label, ax)
 
     @property
     def _constructor(self) -> type[Self]:

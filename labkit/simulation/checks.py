@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import ndarray as Array
 
-from labkit.models.families.frozen import Residuals
 from labkit.models.fit import Fit
 from labkit.models.model import Ability, Model
 from labkit.models.params import Params
@@ -76,19 +75,13 @@ class Checks:
         formulas = (FORMULAS[name].of(residuals) for name in self.statistics(model))
         found = dict(zip(self.names, formulas, strict=False))  # those checks come first
         if self.trends and self.funnels:
-            z = _normal_scores(residuals, Y.shape[-1])
+            missing = Y.shape[-1] - residuals.n  # a series has no residuals for its first values
+            z, size, square = (np.pad(m, [(0, 0), (missing, 0)]) for m in residuals.moments())
             by_response = z[:, None] if residuals.vectors is None else residuals.vectors.mT
             found["mean"] = self.trends.strongest(by_response).max(axis=1)
-            found["spread"] = self.funnels.strongest(
-                z if residuals.vectors is not None else np.abs(z)
-            )
-            found["dispersion"] = row_mean(z**2)[:, 0]
+            found["spread"] = self.funnels.strongest(size if residuals.vectors is None else z)
+            found["dispersion"] = row_mean(square)[:, 0]
         return np.column_stack([found[name] for name in self.names])
-
-
-def _normal_scores(residuals: Residuals, n: int) -> Array:
-    """Standard normal if the model is right. A series has none for its first values."""
-    return np.pad(residuals.as_normal(), [(0, 0), (n - residuals.n, 0)])
 
 
 def as_misfits(points: Array, kind: Kind) -> Array:

@@ -15,6 +15,7 @@ from labkit.simulation.statistics import Kind
 
 Scale = Callable[[Array], Array]  # from rows of statistics to rows of features
 FOLDS = 10
+HARDLY_ANY = 10
 MOST_COEFFICIENTS = 200  # of a logistic regression; past it, LDA is far quicker
 
 
@@ -65,11 +66,16 @@ class Clouds:
 
     @cached_property
     def best_rule(self) -> Rule:
-        """Logistic regression, on the scale that best predicts the generators of held-out draws."""
+        """Logistic regression, on the scale that best predicts the generators of held-out draws.
+
+        In a gap between clouds it could put its boundary anywhere, so there LDA takes over.
+        """
         rules = []
         for name, scale in self._scales().items():
             size = (scale(self.observed[None]).size + 1) * len(self.draws.names)
             rules.append(self.rule("logistic" if size <= MOST_COEFFICIENTS else "lda", name, scale))
+        if self._data_are_in_a_gap(rules[0]):
+            return rules[0]._replace(method="lda")
         return min(rules, key=self._log_loss) if len(rules) > 1 else rules[0]
 
     def posterior(self, rule: Rule, points: Array, train: Array | None = None) -> Array:
@@ -129,6 +135,14 @@ class Clouds:
                 [logs(v), (logs(v) - centre) ** 2], -1
             ),
         }
+
+    def _data_are_in_a_gap(self, rule: Rule) -> bool:
+        """Whether, for every model, hardly any of its simulations is as doubtful as the data."""
+        kept = self.draws.kept & self.draws.enough[:, None]
+        generators = np.nonzero(kept)[0]
+        chances = self.posterior(rule, np.vstack([rule.values[kept], rule.observed]))
+        own = chances[np.arange(len(generators)), generators]
+        return np.bincount(generators, own <= chances[-1, generators]).max() < HARDLY_ANY
 
     def _log_loss(self, rule: Rule) -> float:
         """Minus the log of the probability given to the true generator, in the held-out half."""

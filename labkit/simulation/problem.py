@@ -15,7 +15,12 @@ from labkit.models.fit import Fit
 from labkit.models.gather import Models, gather
 from labkit.models.grid import Grid, find_grid
 from labkit.models.model import Ability, Model
-from labkit.simulation.rounding import allow_for_rounding, fit_as_recorded, refuse_if_too_coarse
+from labkit.simulation.rounding import (
+    allow_for_rounding,
+    fit_as_recorded,
+    refuse_if_too_coarse,
+    refuse_if_two_values,
+)
 from labkit.simulation.statistics import Statistic, as_statistic, each_fit
 
 MOST_MODELS = 50
@@ -55,6 +60,8 @@ class Problem:
         if statistic.needs and not sample.is_numeric:
             read_values(sample.dataset)  # the named statistics need a column of numbers
         for name, fit in fits.items():
+            if isinstance(rounding, str):
+                refuse_if_two_values(name, fit)
             for ability in statistic.needs:
                 fit.model.require(ability, f"The statistic {statistic.name!r}", name)
             if statistic.needs and (statistic.name in OF_SHAPE or not fit.model.is_series):

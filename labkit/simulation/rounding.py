@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy import ndarray as Array
@@ -18,7 +18,6 @@ from labkit.models.rounded import Rounded
 
 # Each is a squared distance, in standard errors, too small to move a test's size by a point or two.
 NEGLIGIBLE_BIAS, NEGLIGIBLE_DIRECTION = 0.03, 0.3
-CLEARLY_BETTER = 2  # in log-likelihood
 
 
 def has_intervals(model: Model, sample: Sample) -> bool:
@@ -29,15 +28,24 @@ def has_intervals(model: Model, sample: Sample) -> bool:
 
 def fit_as_recorded(model: Model, sample: Sample, grid: Grid | None) -> Fit:
     """Fit the exact values, unless one is a 0 that a positive model could only have rounded to."""
-    if grid and has_intervals(model, sample) and sample.y.min() == 0:
-        is_positive = model.outside(np.full(sample.batch.shape, -1e-9 * grid.step)).any()
-        model = Rounded(model, grid) if is_positive else model
+    if grid and _was_rounded_to_zero(model, sample, grid):
+        model = Rounded(model, grid)
     return fit_model(model, sample)
+
+
+def _was_rounded_to_zero(model: Model, sample: Sample, grid: Grid) -> bool:
+    if not (has_intervals(model, sample) and sample.y.min() == 0):
+        return False
+    return bool(model.outside(np.full(sample.batch.shape, -1e-9 * grid.step)).any())
 
 
 def allow_for_rounding(fits: Mapping[Any, Fit], grid: Grid) -> dict[Any, Fit]:
     """The same fits if the rounding is too fine to matter to any. Otherwise, fits to intervals."""
     rounded, matters = {}, False
+    beside_a_density = any(
+        not (fit.model.measure.is_mass or has_intervals(fit.model, fit.sample))
+        for fit in fits.values()
+    )
     for name, fit in fits.items():
         if isinstance(fit.model, Rounded):
             matters = True
@@ -49,7 +57,9 @@ def allow_for_rounding(fits: Mapping[Any, Fit], grid: Grid) -> dict[Any, Fit]:
                 one_way = all(_distance(usual, other) < NEGLIGIBLE_DIRECTION for other in others)
             directions = grid.directions[:1] if one_way else grid.directions
             matters |= not (bias < NEGLIGIBLE_BIAS and directions == ("nearest",))
-            rounded[name] = Rounded(fit.model, replace(grid, directions=directions))
+            matters |= _was_rounded_to_zero(fit.model, fit.sample, grid)
+            own_grid = replace(grid, directions=directions)
+            rounded[name] = Rounded(fit.model, own_grid, per_unit=beside_a_density)
     refitted = {
         name: fit_model(model, fits[name].sample) for name, model in rounded.items() if matters
     }
@@ -96,24 +106,13 @@ def describe(fits: Mapping[Any, Fit], grid: Grid | None) -> str:
         return f" Simulations were rounded like the data, {to}."
     note = f" The data are rounded {to}, so each value was treated as an interval."
     if len(grid.directions) > 1:
-        leanings = {name: _clear_direction(fit) for name, fit in intervals.items()}
+        below = {name: fit.estimates["below"].item() for name, fit in intervals.items()}
         for direction in ("down", "up"):
-            if names := [name for name, leaning in leanings.items() if leaning == direction]:
+            if names := [name for name in below if below[name] == DIRECTIONS[direction]]:
                 note += f" They were taken as rounded {direction} for {listing(names)}."
-        if any(leanings.values()):
+        if set(below.values()) != {DIRECTIONS["nearest"]}:
             note += " Which way were they rounded? To say, pass rounding='nearest', 'down' or 'up'."
     return note
-
-
-def _clear_direction(fit: Fit) -> str | None:
-    """The direction that the fit chose, if it would be clearly worse by rounding to the nearest."""
-    model = cast(Rounded, fit.model)
-    if fit.estimates["below"] == DIRECTIONS["nearest"]:
-        return None
-    nearest = _each_way(model.inner, fit.sample, replace(model.grid, directions=("nearest",)))
-    if fit.loglik - nearest[0].pointwise_loglik.sum() < CLEARLY_BETTER:
-        return None
-    return next(way for way, below in DIRECTIONS.items() if fit.estimates["below"] == below)
 
 
 def _is_worth_a_mention(fits: Mapping[Any, Fit], grid: Grid, sample: Sample) -> bool:
@@ -124,13 +123,23 @@ def _is_worth_a_mention(fits: Mapping[Any, Fit], grid: Grid, sample: Sample) -> 
     return not is_matrix and grid.step > 1e-3 * np.std(grid.scale.undo(sample.dataset))
 
 
+def refuse_if_two_values(name: Any, fit: Fit) -> None:
+    """Any two values lie on a grid, and any density fits two intervals, so nothing is tested."""
+    if isinstance(fit.model, Rounded) and len(np.unique(fit.sample.y)) == 2:
+        raise InputError(
+            f"The data take only two values, but {name!r} is continuous. For yes-or-no data, use "
+            "lk.glm(..., 'binomial'). If they are rounded measurements, give the step, as in "
+            "rounding=1. To take them as exact, pass rounding=None."
+        )
+
+
 def refuse_if_too_coarse(name: Any, fit: Fit, grid: Grid | None) -> None:
     """A fit to rounded values has too much spread, so a test of shape would reject the truth."""
     if grid is None or fit.model.measure.is_mass or fit.sample.y.ndim > 1:
         return
     if has_intervals(fit.model, fit.sample) or not fit.model.can(Ability.RESIDUALS):
         return
-    step = np.median(np.subtract(*grid.interval(np.asarray(fit.sample.dataset, float), 0.5)))
+    step = np.median(grid.width(np.asarray(fit.sample.dataset, float)))
     inflation = step**2 / 12 / np.var(fit.residuals)
     if len(fit.residuals) * inflation**2 / 2 > 10 * NEGLIGIBLE_BIAS:
         raise InputError(

@@ -131,3 +131,30 @@ def test_a_statistic_named_p_does_not_pass_for_a_p_value(field):
     test = lk.gof_test(field["y"], "normal", statistic=p, n_replicates=19, rng=0)
     assert list(test.summary()) == ["p (statistic)", "p"]
     assert "<1e-16" not in repr(test)
+
+
+def test_a_stacked_or_joined_ranking_says_that_it_has_lost_its_models():
+    table = lk.all_subsets("HS ~ SVL + Sex + Region", lk.datasets.snakes())
+    stacked = pd.concat([table.head(2), table.tail(2)])
+    for lost in stacked, table.join(pd.Series(1, table.index, name="extra")):
+        with pytest.raises(lk.InputError, match="lost its models"):
+            lk.average(lost)
+    assert len(lk.average(table.loc[stacked.index]).weights) == 4
+    assert len(stacked.plot().get_yticklabels()) == 4
+
+
+def test_squared_error_needs_no_density_at_zero():
+    d = pd.DataFrame({"g": list("abab") * 3, "y": [0, 4, 1, 9, 2, 5, 0, 7, 3, 8, 1, 6]})
+    models = [lk.lm("y ~ g", d), lk.lm("sqrt(y) ~ g", d)]
+    assert np.isfinite(lk.cross_validate(models, cv="loo").scores).all(axis=None)
+    with pytest.raises(lk.InputError, match="no density"):
+        lk.compare(models)
+
+
+def test_a_lognormal_is_nested_in_a_regression_of_the_log():
+    snakes = lk.datasets.snakes()
+    flat, line = lk.fitdist(snakes.SVL, "lognormal"), lk.lm("log(SVL) ~ Region", snakes)
+    expected = lk.lrt(lk.lm("log(SVL) ~ 1", snakes), line)
+    assert lk.lrt(flat, line).p == pytest.approx(expected.p)
+    with pytest.raises(lk.InputError, match="are nested"):
+        lk.vuong_test(flat, line)

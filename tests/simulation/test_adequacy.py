@@ -5,9 +5,12 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import labkit as lk
-from labkit.simulation.checks import combined_p
+from labkit.models.families.counts import Poisson
+from labkit.models.families.frozen import Frozen
+from labkit.simulation.checks import Checks, combined_p
 
 R = np.random.default_rng
 
@@ -174,3 +177,23 @@ def test_too_few_replicates_to_reject_are_refused_and_the_fewest_allowed_can(cal
     with pytest.raises(lk.InputError, match=f"at least {fewest}"):
         call(x, fewest - 1)
     assert call(x, fewest) == 0.05
+
+
+@np.errstate(divide="ignore")
+def test_it_does_not_matter_which_outcome_is_called_a_success():
+    d = table(R(0), lambda d, rng: 1 * (d.x / 3 + rng.logistic(size=len(d)) > 2))
+    found = []
+    for coded in d, d.assign(y=1 - d.y):
+        fit = lk.glm("y ~ x + z", coded, "binomial")
+        found.append(Checks.for_each([fit])[0].score(fit.model, fit.sample.batch, fit.estimates))
+    assert found[0] == pytest.approx(found[1], rel=1e-5)
+
+
+@np.errstate(divide="ignore")
+def test_the_moments_of_a_count_are_those_of_its_step_of_the_normal():
+    counts, law = np.array([0, 1, 3, 4, 9, 15]), stats.poisson(3.5)
+    found = Frozen(Poisson(), (np.array([[3.5]]),)).quantile_residuals(counts[None]).moments()
+    for moment, of in zip(found, (lambda z: z, abs, np.square), strict=True):
+        ends = zip(*(stats.norm.isf(law.sf(k)) for k in (counts - 1, counts)), strict=True)
+        expected = [stats.norm.expect(of, lb=low, ub=high, conditional=True) for low, high in ends]
+        assert moment[0] == pytest.approx(expected, rel=1e-5)

@@ -72,3 +72,14 @@ def test_many_candidates_are_classified_by_lda():
     r = lk.mimicry(d, lk.all_subsets("x0 ~ .", d).head(20), n_replicates=60, rng=0)
     assert r.classifier.startswith("LDA")
     assert "x1" in r.best
+
+
+def test_data_in_a_gap_between_clouds_get_a_probability_that_does_not_hang_on_the_seed():
+    # Each model's simulations prefer it by far, and these data prefer neither.
+    d = pd.DataFrame(R(0).normal(size=(40, 3)), columns=["x", "z", "noise"])
+    d = d.assign(y=d.x + d.z + 0.9 * d.noise)
+    d = pd.concat([d, d.rename(columns={"x": "z", "z": "x"})], ignore_index=True)
+    models = [lk.lm("y ~ x", d), lk.lm("y ~ z", d)]
+    found = [lk.mimicry(d, models, rng=seed) for seed in range(8)]
+    assert {r.classifier for r in found} == {"LDA on differences"}
+    assert [r.probability.iloc[0] for r in found] == pytest.approx([0.5] * 8, abs=0.15)

@@ -127,8 +127,50 @@ def test_durations_of_at_least_one_step():
 
 @pytest.mark.parametrize("name", ["exponential", "gamma"])
 def test_a_rounded_zero_is_a_small_value(name):
-    x = np.append(R(0).exponential(size=50).round(3), 0)
-    assert lk.gof_test(x, name, n_replicates=99, rng=0).p > 0.05
+    samples = [R(seed).exponential(size=100).round(2) for seed in range(60)]
+    with_zero = [x for x in samples if x.min() == 0]
+    assert len(with_zero) > 15 and rejections(with_zero, name) <= 4
+
+
+def test_so_it_is_for_a_model_that_was_fitted_beforehand():
+    x = np.append(R(0).exponential(50, 100).round(2), 0)
+    models = "exponential", lk.fitdist(x, "exponential")
+    by_name, fitted = (lk.gof_test(x, model, n_replicates=99, rng=0) for model in models)
+    assert fitted.statistic == pytest.approx(by_name.statistic, rel=0.01)
+
+
+def test_a_few_ties_on_a_fine_grid_do_not_invent_a_coarser_one():
+    samples = [0.5 * R(seed).laplace(10, 2, 20).round() for seed in range(500)]
+    assert sum(not find_grid(x, "auto").is_exact for x in samples) <= 5
+
+
+def test_rounding_is_to_the_nearest_unless_the_printout_says_otherwise():
+    tests = [
+        lk.gof_test(R(seed).gamma(4, 0.6, 150).round(), "gamma", n_replicates=19, rng=0)
+        for seed in range(20)
+    ]
+    nearest = [test.fit.estimates["below"].item() == DIRECTIONS["nearest"] for test in tests]
+    assert sum(nearest) >= 17
+    assert nearest == ["Which way" not in " ".join(str(test).split()) for test in tests]
+
+
+def test_two_values_do_not_pass_as_a_rounded_normal():
+    smokes = np.arange(100) % 3 // 2
+    with pytest.raises(lk.InputError, match="only two values"):
+        lk.gof_test(smokes, "normal")
+    assert lk.gof_test(smokes, "normal", rounding=None, n_replicates=99, rng=0).p == 0.01
+
+
+def test_beside_a_density_the_likelihood_of_intervals_is_on_its_scale():
+    x = R(0).normal(1, 0.12, 200).round(1)
+    r = lk.mimicry(x, ["normal", lk.ARIMA(1)], n_replicates=30, rng=0)
+    assert r.observed["normal"] == pytest.approx(-lk.fitdist(x, "normal").loglik, abs=0.5)
+
+
+def test_gof_can_score_as_gof_test_does():
+    x = R(1).gamma(4, 1.5, 150).round()
+    test = lk.gof_test(x, "gamma", n_replicates=19, rng=0)
+    assert lk.gof(x, "gamma", statistic="ad", rounding="auto") == pytest.approx(test.statistic)
 
 
 @pytest.mark.parametrize(

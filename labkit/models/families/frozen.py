@@ -1,6 +1,6 @@
 """A family with values for its parameters, and the residuals that should follow it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -60,6 +60,7 @@ class Residuals:
     z: Array
     errors: Frozen  # its loc and scale put z back in the data's units
     vectors: Array | None = None  # of many responses, whitened; z is then their squared length
+    steps: "Interval | None" = None  # of discrete data; z is then a point of each step
 
     @property
     def n(self) -> int:
@@ -80,6 +81,20 @@ class Residuals:
         if family.scipy_name == Normal.scipy_name:
             return self.z
         return Frozen(family, self.errors.shapes).quantile_residuals(self.z).z
+
+    def moments(self) -> "Moments":
+        if self.steps:
+            return self.steps.moments()
+        z = self.as_normal()
+        return Moments(z, np.abs(z), z**2)
+
+
+class Moments(NamedTuple):
+    """Each quantile residual, its size and its square. For a step, their means over the step."""
+
+    signed: Array
+    size: Array
+    square: Array
 
 
 class Interval(NamedTuple):
@@ -106,10 +121,26 @@ class Interval(NamedTuple):
         Multiples of the golden ratio stand in for the random numbers here. They spread ties
         evenly, and the same data always give the same answer.
         """
-        order = stable_order(self.side * (self.log_tail - 1))
+        order = stable_order(self.log_tail)
+        # Counting inwards from each tail makes it the same whichever outcome is called a success.
+        is_upper = np.take_along_axis(self.side, order, 1) > 0
+        upper = is_upper.cumsum(axis=1)
+        places = np.where(is_upper, upper, np.arange(1, order.shape[1] + 1) - upper)
         uniform = np.empty(order.shape)
-        np.put_along_axis(uniform, order, np.arange(1, order.shape[1] + 1) * GOLDEN_RATIO % 1, 1)
-        return _from_tail(self.side, self.log_tail + np.log(1 - uniform * self.share))
+        np.put_along_axis(uniform, order, places * GOLDEN_RATIO % 1, 1)
+        residuals = _from_tail(self.side, self.log_tail + np.log(1 - uniform * self.share))
+        return replace(residuals, steps=self)
+
+    def moments(self) -> Moments:
+        """Those of a standard normal, truncated to the step. They need no random numbers."""
+        log_tails = np.array([self.log_tail, self.log_tail + np.log1p(-self.share)])
+        inner, outer = ends = np.clip(-special.ndtri_exp(log_tails), -1e100, 1e100)
+        log_peak = -np.log(2 * np.pi) / 2 - self.log_probability
+        at_inner, at_outer = np.exp(log_peak - ends**2 / 2)
+        mean = at_inner - at_outer
+        across_zero = np.where(inner < 0, np.exp(log_peak) - at_inner, 0)
+        square = 1 + inner * at_inner - outer * at_outer
+        return Moments(self.side * mean, mean + 2 * across_zero, square)
 
 
 def _from_tail(side: Array, log_tail: Array) -> Residuals:
