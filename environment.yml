@@ -11,7 +11,6 @@ dependencies:
   - lazy-loader>=0.4
   - matplotlib-base>=3.9
   - numpy>=2.0
-  - openpyxl>=3.1
   - pandas>=2.2.2
   - scikit-learn>=1.5
   - scipy>=1.14
@@ -21,4 +20,5 @@ dependencies:
   - networkx>=3.3
   - pip
   - pip:
+      - python-calamine>=0.12
       - -e .[lab,test]

@@ -1,159 +1,81 @@
-"""Find the table in the text: its separator, its header and its columns' names.
+"""Find the table in a grid: its header, its columns' names and its rows.
 
 Rows are numbered from 1, as a spreadsheet shows them.
 """
 
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice, zip_longest
 
-from labkit.errors import InputError, listing, whole_number, within_limit
-from labkit.tables.cells import ANY_MISSING, EITHER_NUMBER, numbers_among
-from labkit.tables.files import TOO_LARGE
+import numpy as np
 
-Row = list[str]
-TOP_ROWS = 100  # enough to find the header, and to see which columns hold numbers
-START = 100_000  # characters; enough to see how cells are separated and quoted
-MOST_CELLS = 100_000_000
+from labkit.errors import InputError, listing, whole_number
+from labkit.tables.cells import ANY_MISSING, EITHER_NUMBER, mostly_numbers
+from labkit.tables.files import Grid
+
+TOP_ROWS = 100  # enough to find the header
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Where a table lies in a file, and how it is written."""
+class Table:
+    """The rows under the header that are neither empty nor skipped."""
 
-    data: bytes  # the whole file, in UTF-8
-    sep: str
     header: int
-    skip: set[int]
     names: list[str]  # "" for a column without one
-    top: list[Row]  # the first rows of data
-    from_r: bool
-    is_workbook: bool
-
-    @property
-    def named(self) -> int:
-        """The number of columns up to the last one that has a name."""
-        return max(at + 1 for at, name in enumerate(self.names) if name)
-
-    @cached_property
-    def has_leading_zeros(self) -> bool:
-        """Whether any cell may begin as 007 does."""
-        starts = (self.sep, "\n", '"', " ")  # a search for each is faster than one for a [set]
-        return any(re.search(rf"{re.escape(start)}0\d".encode(), self.data) for start in starts)
-
-    def refuse_ragged(self) -> None:
-        """A row with a cell too few or too many has its values under the wrong names."""
-        least, most = 0 if self.is_workbook else self.named, len(self.names)
-        for number, row in rows(self.data, self.sep, self.skip, regular=range(least, most + 1)):
-            if number > self.header:
-                raise InputError(
-                    f"Row {number} has {len(row)} cells, not {self.named}: {listing(row)}. "
-                    f"Look for a lost or extra {self.sep!r} or quote, or pass "
-                    f"skip_rows=[{number}] to leave it out."
-                )
+    cells: np.ndarray
+    rows: np.ndarray  # their numbers
+    after_gap: np.ndarray  # whether an empty row lies between each and the one before
 
 
-def find_layout(
-    content: str, sep: str | None, header_row: int | None, skip: set[int], is_workbook: bool
-) -> Layout:
+def find_table(grid: Grid, header_row: int | None, skip: set[int]) -> Table:
     """Work out from the top of a file whatever the caller has not said."""
-    data = content.encode()
-    sep = sep or _separator(data)
+    is_filled = (grid.cells != "").any(axis=1)
+    if grid.sep and grid.cells.shape[1] == 1 and is_filled.any():
+        # In a single column, "" is a missing value, where an empty line is nothing.
+        is_filled[is_filled.argmax() :] = grid.widths[is_filled.argmax() :] == 1
     first = 1 if header_row is None else whole_number(header_row, "header_row")
-    wanted = ((number, row) for number, row in rows(data, sep, skip) if number >= first)
-    top = {number: [cell.strip() for cell in row] for number, row in islice(wanted, TOP_ROWS)}
-    header = min(top, default=0) if header_row or not top else _header(top)
-    body = [row for number, row in top.items() if number > header]
-    if not body:
+    rows = np.flatnonzero(is_filled) + 1
+    rows = rows[(rows >= first) & ~np.isin(rows, list(skip))]
+    top = rows[:TOP_ROWS]
+    at = 0 if header_row or not len(rows) else _header(grid.cells[top - 1], top)
+    if len(rows) <= at + 1:
         raise InputError("The file has no rows of data under a row of column names.")
-    names = [" ".join(name.split()) for name in top[header]]
+    header, rows = int(rows[at]), rows[at + 1 :]
+    names = [" ".join(name.split()) for name in grid.cells[header - 1]]
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(
             f"Several columns are named {listing(repeated)} in row {header}. Rename them, or "
             "pass header_row= if the names are in another row."
         )
-
-    start = content[:START]
-    quoted = sep.join(f'"{name}"' for name in top[header]) + "\n" in start
     # R's write.table has no cell above the row names. With commas, decimals could look the same.
-    may_be_short = quoted or sep != ","
-    if may_be_short and all(len(row) == len(names) + 1 and row[-1] for row in body):
-        names.insert(0, "")
-    # R quotes all text and no numbers, so a bare NA is missing and "NA" is a label.
-    unquoted = re.sub(r'"[^"]*("|$)', '"', start) if quoted else ""
-    from_r = bool(re.search(r'^(?=.*").*\w', unquoted, re.MULTILINE))
-    if from_r:
-        data = data.replace(b'"NA"', b'"NA "')  # the space outlives the quotes, to tell them apart
-
-    width = max(len(names), *map(len, body))
-    within_limit(width * data.count(b"\n"), MOST_CELLS, "cells", TOO_LARGE)
-    names += [""] * (width - len(names))
-    return Layout(data, sep, header, skip, names, body, from_r, is_workbook)
+    body, width = top[at + 1 :] - 1, grid.widths[header - 1]
+    may_be_short = grid.quotes_names or grid.sep != ","
+    if may_be_short and (grid.widths[body] == width + 1).all() and all(grid.cells[body, width]):
+        names = ["", *names[:-1]]
+    empty_rows_above = np.cumsum(~is_filled)[rows - 1]
+    after_gap = np.diff(empty_rows_above, prepend=empty_rows_above[0]) > 0
+    return Table(header, names, grid.cells[rows - 1], rows, after_gap)
 
 
-def rows(
-    data: bytes, sep: str, skip: Collection[int] = (), regular: Collection[int] = ()
-) -> Iterator[tuple[int, Row]]:
-    """The rows with their numbers, less those that are empty or have a `regular` length."""
-    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")
-    try:
-        for number, row in enumerate(csv.reader(lines, delimiter=sep, skipinitialspace=True), 1):
-            if len(row) not in regular and number not in skip and "".join(row).strip():
-                yield number, row
-    except csv.Error as error:
-        raise InputError(f'A cell is too long. Look for a " that is not closed: {error}.') from None
-
-
-def _separator(data: bytes) -> str:
-    """The character that cuts the most rows into the same number of cells."""
-    start = data[:START].decode(errors="ignore").encode()
-    if re.fullmatch(rb"[^,;\t\n]+(\n(-?\d+(,\d+)?|NA)?)+", start):
-        return ";"  # a single column, in which any comma is a decimal mark
-
-    def agreement(sep: str) -> int:
-        widths = Counter(len(row) for _, row in islice(rows(start, sep), 50))
-        uncut = widths.pop(1, 0)
-        return max(widths.values()) if widths and widths.total() >= min(uncut, 3) else 0
-
-    best = max("\t;,|", key=agreement)
-    if agreement(best):
-        return best
-    if agreement(" ") and re.search(rb'[\d"] +["\d-]|\d .*\n.*\d ', start):
-        raise InputError(
-            "The file has no commas, semicolons or tabs between its cells. Pass sep=' ' if spaces "
-            "separate them, or sep=',' if it has one column."
-        )
-    return ","
-
-
-def _header(top: dict[int, Row]) -> int:
-    """The first row that is more than half full. Those above it are titles."""
-    filled = {number: sum(map(bool, row)) for number, row in top.items()}
-    most = max(filled.values())
+def _header(top: np.ndarray, rows: np.ndarray) -> int:
+    """The position of the first row that is more than half full. Those above it are titles."""
+    filled = (top != "").sum(axis=1)
+    most, full = filled.max(), filled.argmax()
     # A lone column's name has only a blank beside it, above the row names.
-    header = next(n for n in top if filled[n] > most / 2 or (most == 2 and not top[n][0]))
-    full = next(n for n in top if filled[n] == most)
-    if full > header and top[header][0] and _names_under_a_title(top, full):
-        header = full
-    columns = zip_longest(*(top[number] for number in top if number >= header), fillvalue="")
-    names = [name for name, *cells in columns if name and numbers_among(cells)]
+    at = np.argmax((filled > most / 2) | ((most == 2) & (top[:, 0] == "")))
+    if full > at and top[at, 0] and _are_names(top[full:], rows[full] - rows[full - 1] > 1):
+        at = full
+    names = [name for name, *cells in top[at:].T if name and mostly_numbers(cells[:20])]
     if names and all(EITHER_NUMBER.fullmatch(name) or name in ANY_MISSING for name in names):
         raise InputError(
-            f"Row {header} looks like data, not column names: {listing(top[header])}. Give every "
-            f"column a name, or pass the number of the row of names, as in header_row={header}."
+            f"Row {rows[at]} looks like data, not column names: {listing(top[at])}. Give every "
+            f"column a name, or pass the number of the row of names, as in header_row={rows[at]}."
         )
-    return header
+    return int(at)
 
 
-def _names_under_a_title(top: dict[int, Row], number: int) -> bool:
-    """Whether a row is all words, over two columns of numbers, or over one and after a gap."""
-    if any(re.match(r"\W*\d", cell) or cell in ANY_MISSING for cell in top[number] if cell):
+def _are_names(top: np.ndarray, after_gap: bool) -> bool:
+    """Whether the first row is all words, over two columns of numbers, or one and after a gap."""
+    if any(re.match(r"\W*\d", cell) or cell in ANY_MISSING for cell in top[0] if cell):
         return False
-    columns = zip_longest(*(top[n] for n in top if n > number), fillvalue="")
-    numeric = sum(bool(numbers_among(cells)) for cells in columns)
-    return numeric >= (2 if number - 1 in top else 1)
+    return sum(map(mostly_numbers, top[1:].T)) >= (1 if after_gap else 2)

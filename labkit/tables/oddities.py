@@ -1,92 +1,128 @@
 """Refuse rows that would pass for observations, or put values under the wrong names."""
 
-import math
 import re
-from collections import Counter
-from itertools import compress
 
 import numpy as np
-import pandas as pd
 
-from labkit.errors import InputError
-from labkit.tables.cells import ANY_MISSING, EITHER_NUMBER, numbers_among
-from labkit.tables.layout import Layout
-from labkit.tables.parsing import is_blank
+from labkit.errors import InputError, listing
+from labkit.tables.cells import Column
+from labkit.tables.files import Grid
+from labkit.tables.layout import Table
+from labkit.tables.summaries import FOOT, summary_rows
 
-TOTAL = r"((grand|sub|overall) ?)?(totals?|sum|mean|average|avg|summe|gesamt|totale|totaal)"
-SUMMARY = re.compile(rf"({TOTAL}|median|sd)\.?( *[:(].*)?|total .*", re.IGNORECASE)
-# Alone, these could be a state or a name. Under a total or a mean, they are not.
-FURTHER = re.compile(r"min|max|s[de]m?|std|st\w*\W*(dev|err).*|var(iance)?|n|count", re.I)
+# For a total that the values do not bear out, as when rows were deleted after it was typed.
+TOTAL = r"(.* |grand|sub-?)?(totals?|sum|mean|median|average|avg|summe|gesamt|totale|totaal)"
+SUMMARY = re.compile(rf"{TOTAL}\.?( *[:(].*)?|total .*|.*:", re.IGNORECASE)
+MOST_COLUMNS = 100  # enough to tell a summary by
 
 
-def refuse_other_rows(table: pd.DataFrame) -> None:
-    """Units under the header, and totals or notes at the foot, would pass for observations."""
-    ends = table if len(table) <= 30 else table.iloc[[*range(20), *range(-10, 0)]]
-    cells = [["" if pd.isna(c) else str(c).strip() for c in row] for row in ends.to_numpy(object)]
-    found = {}
-    numeric = [
-        first
-        for first, *rest in zip(*cells, strict=True)
-        if len(numbers_among(rest)) > 1 and first not in ANY_MISSING
-    ]
-    # Units have no digit in front; a measurement with a slip in it, such as 12.5cm, has.
-    units = numeric and not any(re.search(r"^\W*\d|\s\d", cell) for cell in numeric)
-    if units and not any(map(EITHER_NUMBER.fullmatch, cells[0])):
-        found[ends.index[0]] = numeric[0]
-    counts = Counter(cell for row in cells for cell in row)
-    foot = {}
-    for number, row in list(zip(ends.index, cells, strict=True))[:0:-1]:
-        first, *rest = [cell for cell in row if cell] or [""]
-        is_lone = len(row) > 1 and not rest
-        is_note = first.endswith(":") or (is_lone and re.search(r"[\s:]", first))
-        is_sure = is_note or SUMMARY.fullmatch(first)
-        may_follow = FURTHER.fullmatch(first) or (is_lone and first.isalpha())
-        if counts[first] > 1 or not (is_sure or may_follow):
+def refuse_other_rows(table: Table, columns: list[Column], skip: set[int], keep: set[int]) -> None:
+    """Units under the header, and totals or notes further down, would pass for observations."""
+    numeric = [column for column in columns if column.is_numeric][:MOST_COLUMNS]
+    values = np.array([column.numbers[column.codes] for column in numeric])
+    values = values.reshape(-1, len(table.rows)).T
+    stands_out = np.any([_unlike_the_rest(column) for column in columns], axis=0)
+    is_kept = np.isin(table.rows, list(keep))
+
+    units = _units(table, numeric)
+    found = (table.cells == table.names).all(axis=1) & (len(columns) > 1)  # the header again
+    found[0] |= bool(units)
+    found[_foot_after_gap(table, stands_out)] = True
+    hints = stands_out.astype(int) + (table.after_gap & (table.after_gap.sum() == 1))
+    hints[-1] += (table.cells[-1] != "").sum() == 1 < len(columns) - 1
+    for _ in range(3):  # subtotals hide a grand total, and that may hide a note
+        left = np.flatnonzero(~found | is_kept)
+        more = left[summary_rows(values[left], hints[left]) or _labelled(table.cells, left)]
+        found[more] = True
+        if not len(more):
             break
-        foot[number] = first
+    found &= ~is_kept
+    if not found.any():
+        return
+
+    rows = table.rows[found].tolist()
+    quoted = [units if at == 0 and units else _first(table.cells[at]) for at in found.nonzero()[0]]
+    shown = [f"row {row} ({cell!r})" for row, cell in zip(rows, quoted, strict=True)]
+    as_data = f"keep_rows={sorted({*keep, *rows})}" if skip else "skip_rows=[]"
+    message = (
+        f"Some rows look like units, totals or notes: {', '.join(shown[:20])}. Pass "
+        f"skip_rows={sorted({*skip, *rows})} to leave them out, or {as_data} if they are data."
+    )
+    if found[0] and all(table.cells[0][table.cells[-1] != ""]):
+        message += f" If the column names are in row {rows[0]}, pass header_row={rows[0]}."
+    raise InputError(message)
+
+
+def _first(row: np.ndarray) -> str:
+    return next(filter(None, row), "")
+
+
+def _units(table: Table, numeric: list[Column]) -> str:
+    """The first unit in the top row, if every column of numbers starts with one or with nothing."""
+    words = [c.levels[0] for c in numeric if c.is_value[0] and c.is_number[c.codes].sum() > 1]
+    # Units have no digit in front; a measurement with a slip in it, such as 12.5cm, has.
+    has_digits = any(re.search(r"^\W*\d|\s\d", word) for word in words)
+    return (
+        ""
+        if has_digits or any(c.is_number[0] for c in numeric)
+        else _first(np.array(words, object))
+    )
+
+
+def _unlike_the_rest(column: Column) -> np.ndarray:
+    """Cells of a kind that is rare in their column: blanks, words among numbers, lone labels."""
+    counts = np.bincount(column.codes)
+    is_blank = column.levels == ""
+    kinds = [column.is_value & ~column.shaped_like(r".*\d.*")]
+    if not column.is_numeric:
+        kinds += [is_blank, column.is_value & (counts == 1)]
+    elif is_blank[column.codes[-counts[is_blank].sum() :]].all():  # blanks only at the foot
+        kinds.append(is_blank)
+    rare = [kind & (counts[kind].sum() <= counts.sum() / 2) for kind in kinds]
+    return np.any(rare, axis=0)[column.codes]
+
+
+def _foot_after_gap(table: Table, stands_out: np.ndarray) -> slice:
+    """The rows under the first gap, if they are few and none is like the rows above."""
+    start, n = table.after_gap.argmax(), len(table.rows)
+    is_foot = start >= max(n - FOOT, n / 2, 5) and stands_out[start:].all()
+    return slice(start if is_foot and stands_out[:start].mean() < 0.1 else n, n)
+
+
+def _labelled(cells: np.ndarray, left: np.ndarray) -> list[int]:
+    """The last of the rows that are left, as far up as they are notes or are called totals."""
+    foot = cells[left[-30:]]
+    found: list[int] = []
+    for up, row in enumerate(foot[:0:-1], 1):
+        first, is_lone = _first(row), len(row) > 1 and (row != "").sum() == 1
+        is_sure = SUMMARY.fullmatch(first) or (is_lone and re.search(r"[\s:]", first))
+        if (foot == first).sum() > 1 or not (is_sure or (is_lone and first.isalpha())):
+            break
         if is_sure:
-            found |= foot
-    if _ends_in_sums(table):
-        found.setdefault(table.index[-1], "the sum of the rows above")
-    if found:
-        numbers = sorted(map(int, found))
-        top = ends.index[0]
-        hint = f" If the column names are in row {top}, pass header_row={top}."
-        may_be_names = top in found and all(compress(cells[0], cells[-1]))
+            found = list(range(-up, 0))
+    return found
+
+
+def refuse_ragged_rows(grid: Grid, table: Table, skip: set[int], keep: set[int]) -> None:
+    """A row with a cell too few or too many has its values under the wrong names."""
+    named = max((at + 1 for at, name in enumerate(table.names) if name), default=0)
+    widths, has_extra = grid.widths[table.rows - 1], (table.cells[:, named:] != "").any(axis=1)
+    is_note = (widths == 1) & np.isin(table.rows, list(keep))
+    is_long = has_extra & (widths > np.median(widths))
+    if len(rows := table.rows[((widths < named) & ~is_note) | is_long].tolist()):
+        cells = grid.cells[rows[0] - 1, : grid.widths[rows[0] - 1]]
+        remedy = f", or pass skip_rows={sorted({*skip, *rows})} to leave out every such row"
         raise InputError(
-            f"Some rows look like units, totals or notes: "
-            f"{', '.join(f'row {n} ({found[n]!r})' for n in numbers)}. "
-            f"Pass skip_rows={numbers} to leave them out, or skip_rows=[] if they are data."
-            + hint
-            * may_be_names
+            f"Row {rows[0]} has {len(cells)} cells, not {named}: {listing(cells)}. Look for a lost "
+            f"or extra {grid.sep!r} or quote{remedy if len(rows) < min(len(widths), 50) else ''}."
         )
 
 
-def _ends_in_sums(table: pd.DataFrame) -> bool:
-    """Whether the last row adds up the others: in two columns, or in the only one it fills."""
-    if len(table) < 5:  # too few to rule out chance
-        return False
-    numeric = (column.to_numpy() for _, column in table.items() if column.dtype.kind in "if")
-    with np.errstate(all="ignore"):
-        sums = sum(
-            math.isclose(x[-1], np.nansum(x[:-1])) and np.sum(np.abs(x[:-1]) > 0) > 3
-            for x in numeric
-        )
-    filled = sum(pd.notna(cell) and bool(str(cell).strip()) for cell in table.iloc[-1])
-    return bool(sums >= 2 or (sums and filled == 1 < table.shape[1]))
-
-
-def refuse_short_rows(layout: Layout, table: pd.DataFrame) -> None:
-    """pandas pads a short row with blanks, so the last column shows whether there can be one."""
-    if not layout.is_workbook and is_blank(table[layout.named - 1]).any():
-        layout.refuse_ragged()
-
-
-def refuse_swallowed_rows(layout: Layout, column: pd.Series) -> None:
+def refuse_swallowed_rows(column: Column, sep: str, width: int) -> None:
     """Between two stray quotes, such as ditto marks, whole rows become the text of one cell."""
-    for cell in column.unique() if b'"' in layout.data and not layout.is_workbook else []:
-        if "\n" in cell and cell.count(layout.sep) >= max(layout.named - 1, 1):
-            raise InputError(
-                f'A " in row {(column == cell).idxmax()} joins several rows into one cell: '
-                f"{cell[:40]!r}. Remove it, or pass text=[{column.name!r}] if the cell is right."
-            )
+    cell = f"[^{re.escape(sep)}]*+."
+    if (joined := column.shaped_like(rf"(?s)(?=.*\n)({cell}){{{max(width - 1, 1)}}}.*")).any():
+        raise InputError(
+            f'{column.place(joined)}, where a " joins several rows into one cell. Remove it, or '
+            f"pass text=[{column.name!r}] if the cell is right."
+        )

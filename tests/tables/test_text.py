@@ -4,22 +4,15 @@ import re
 from datetime import datetime
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import labkit as lk
-from labkit.tables import files, layout
+from labkit.tables import layout
+from tests.tables.samples import CLEAN, EXPECTED, SEEDED, values
 
-CLEAN = "id,site,mass,eggs\n007,Zürich,1234.5,3\n012,Old Town,-0.25,\n113,Zürich,8,40\n"
-EXPECTED = {
-    "id": ["007", "012", "113"],
-    "site": ["Zürich", "Old Town", "Zürich"],
-    "mass": [1234.5, -0.25, 8.0],
-    "eggs": [3, None, 40],
-}
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 FROM_R = '"007","Zürich",1234.5,3\n"012","Old Town",-0.25,NA\n"113","Zürich",8,40\n'
 NUMBERED = "".join(f'"{n}",{line}\n' for n, line in enumerate(FROM_R.splitlines(), 1))
@@ -56,31 +49,6 @@ FORMS = {
 }
 
 
-def values(table):
-    return {name: [None if pd.isna(v) else v for v in table[name]] for name in table}
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "table.csv"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return lk.read_table(path, **options)
-
-    return read
-
-
-def workbook(folder, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(folder / "book.XLSX")
-    return folder / "book.XLSX"
-
-
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_table(read, form):
     table = read(FORMS[form])
@@ -100,6 +68,19 @@ def test_every_form_gives_the_same_table(read, form):
         ("y;x\n1,5;1.234\n2;7\n", "'1.234' in row 2", {"decimal": ","}, [1234, 7]),
         ("y;x\n1.5;1,2\n2;7\n", "both a decimal point", {"text": "x"}, ["1,2", "7"]),
         ("y,x\n1,#REF!\n2,7\n", "'#REF!' in row 2", {"missing": "#REF!"}, [None, 7]),
+        ("y,x\n1,1.1\n2,1.10\n", "'1.1' in row 2.*text=", {"text": "x"}, ["1.1", "1.10"]),
+        ("y;x\n1;1,1\n2;1,10\n", "read 1,1 and 1,10 as 1.1", {"text": "x"}, ["1,1", "1,10"]),
+        ("y,x\n1,2.5\n2,2.50\n", r"numbers=\['x'\]", {"numbers": "x"}, [2.5, 2.5]),
+        ("y,x\n1,1E1\n2,1E2\n", "'1E1' in row 2", {"text": "x"}, ["1E1", "1E2"]),
+        ("y,x\n1,1E1\n2,1E2\n", "read 1E1 as 10", {"numbers": "x"}, [10, 100]),
+        ("y,x\n1,1E1\n2,10\n", "1E1 and 10", {"text": "x"}, ["1E1", "10"]),
+        ("y;x\n1.5;1,2\n2;7\n", "decimal=','", {"decimal": ","}, [1.2, 7]),
+        ("y,x\n1,NA\n2,?\n3,F\n", r"\['\?', 'NA'\]", {"missing": ["?", "NA"]}, [None, None, "F"]),
+        ("y,x\n1,#REF!\n2,#NUM!\n", "NUM!', '#REF", {"missing": ["#NUM!", "#REF!"]}, [None, None]),
+        ('y,x\n1,"a,\nb"\n', r"text=\['x'\]", {"text": "x"}, ["a,\nb"]),
+        ("y,x\n1\n2,3\n4\n5,6\n", r"skip_rows=\[2, 4\]", {"skip_rows": [2, 4]}, [3, 6]),
+        ("x\n1 a\n2 b\n", "sep=','", {"sep": ","}, ["1 a", "2 b"]),
+        ("y,x\n1,é\n".encode("mac_roman"), "mac_roman", {"encoding": "mac_roman"}, ["é"]),
         ("y,x\nmm,g\n1,2\n3,4\n", r"skip_rows=\[2\]", {"skip_rows": [2]}, [2, 4]),
         ("y,x\na,2\nb,4\n\nTotal,6\n", r"skip_rows=\[5\]", {"skip_rows": 5}, [2, 4]),
         ("y,x\na,2\nmean,4\n", r"skip_rows=\[\]", {"skip_rows": []}, [2, 4]),
@@ -128,8 +109,8 @@ def test_the_message_names_the_option_that_settles_it(read, content, message, op
         ("a,,c\n1,2,3\n", "Column 2 has no name"),
         ("a,b\n1,2,5\n2,3,5\n", "Column 3 has no name"),
         ("a,b\n" + "1,2\n" * 200 + "1,2,5\n", "Row 202 has 3 cells"),
-        ('a,b\n1,"x\n2,y\n', "never closed"),
-        ('a,b,c\n1,oak,2\n2,",3\n3,",4\n', "row 3 joins several rows"),
+        ('a,b\n1,"x\n2,y\n', "row 2 opens a cell and is never closed"),
+        ('a,b,c\n1,oak,2\n2,",3\n3,",4\n', "row 3, where a . joins several rows"),
         ("a,b\n1,x\0y\n", "NUL"),
     ],
 )
@@ -144,6 +125,17 @@ def test_a_broken_table_is_refused(read, content, message):
         ('"x","y"\n"NA",1\nNA,2\n"EU",3\n', ["NA", None, "EU"]),
         ('"x","y"\n"NA",1\n', ["NA"]),
         ('"","x"\n"1",1.5\n"2",2\n', [1.5, 2]),
+        ('x\n1\n""\n3\n', [1, None, 3]),
+        ('x\n""\noak\n\n""\n', [None, "oak", None]),
+        ('"x","y"\n"5\\" x",1\n"6\\"",2\n', ['5" x', '6"']),
+        ('"x"\t"y"\n"1"\t"\\"a\\",b"\t1\n', ['"a",b']),
+        ('"x","y"\n"C:\\",1\n"a\\""b",2\n', ["C:\\", 'a\\"b']),
+        ("x,y\n8,1\n8.0,2\n", [8, 8]),
+        ("x,y\n2.5,1\n2.50,2\n2.05,3\n", [2.5, 2.5, 2.05]),
+        ("x,y\n1e+05,1\n1e-04,2\n", [1e5, 1e-4]),
+        ("x,y\n-05,1\n3,2\n", [-5, 3]),
+        ("x;y\n0,125;1\n", [0.125]),
+        ("x,y\n1E1,1\n1F1,2\n", ["1E1", "1F1"]),
         ("x,y\nNA,1\n", [None]),
         ("x,y\nNone,1\nNa,2\n", ["None", "Na"]),
         ("x,y\n+,1\n-,2\n", ["+", "-"]),
@@ -192,44 +184,6 @@ def test_lm_names_a_stray_cell_and_its_remedy_works(read, form):
     assert values(table.assign(x=pd.to_numeric(table["x"])))["x"] == [1.5, 12, 2.25, None, 4]
 
 
-def test_a_workbook_gives_the_same_table(read, tmp_path):
-    rows = [["Nests"], [], list(EXPECTED), *zip(*EXPECTED.values(), strict=True)]
-    path = workbook(tmp_path, notes=[["Weighed in May"]], data=[[None, *r] for r in rows], spare=[])
-    for decimal in (None, ","):
-        pd.testing.assert_frame_equal(lk.read_table(path, decimal=decimal), read(CLEAN))
-
-
-def test_sheets_and_error_cells(tmp_path):
-    path = workbook(
-        tmp_path, May=[["x", "y"], [1, "#DIV/0!"]], June=[["x"], [datetime(2024, 6, 1)]]
-    )
-    assert values(lk.read_table(path, sheet="June")) == {"x": [datetime(2024, 6, 1)]}
-    for sheet, message in [(None, "sheet='May'"), ("Jun", "from 'June'"), ("May", "#DIV/0!")]:
-        with pytest.raises(lk.InputError, match=message):
-            lk.read_table(path, sheet=sheet)
-
-
-@pytest.mark.parametrize(("name", "message"), [("a.xlsx", "not a workbook"), ("a.xls", "as CSV")])
-def test_other_files(tmp_path, name, message):
-    (tmp_path / name).write_text(CLEAN, encoding="utf-8")
-    with pytest.raises(lk.InputError, match=message):
-        lk.read_table(tmp_path / name)
-    with pytest.raises(lk.InputError, match="Could not open"):
-        lk.read_table(tmp_path / "absent.csv")
-
-
-@pytest.mark.parametrize(("module", "limit"), [(files, "MOST_BYTES"), (layout, "MOST_CELLS")])
-def test_limits(read, tmp_path, monkeypatch, module, limit):
-    monkeypatch.setattr(module, limit, 3)
-    with pytest.raises(lk.InputError, match="the limit is 3"):
-        read(CLEAN)
-    with pytest.raises(lk.InputError, match="the limit is 3"):
-        lk.read_table(workbook(tmp_path, data=[["x", "y"], [1, 2]]))
-
-
-SEEDED = settings(
-    derandomize=True, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck)
-)
 LABELS = st.sampled_from(["oak", "a,b", "x;y", 'the "big" one', "Ünï", "None", "NA", "<b>$", None])
 NUMBERS = st.none() | st.floats(-1e9, 1e9) | st.integers(-9999, 9999).map(lambda n: n / 1000)
 
@@ -253,7 +207,7 @@ def test_a_table_comes_back_as_it_was_written(read, rows, form, quoting, above, 
         table = read(above + file.getvalue())
     except lk.InputError as error:
         assert "which may be" in str(error)
-        table = read(above + file.getvalue(), decimal=mark, text="a")
+        table = read(above + file.getvalue(), decimal=mark, text="a", numbers="b")
     assert values(table) == dict(zip("abc", map(list, zip(*rows, strict=True)), strict=True))
 
 
@@ -281,29 +235,6 @@ def test_a_header_that_looks_like_units_can_be_named(read):
     assert values(read(content, header_row=2))["x"] == [2, 4]
 
 
-@pytest.mark.parametrize(
-    "foot",
-    [
-        "Mean,2.5,5\nStDev,1.3,2.6\n",
-        "Avg,2.5,5\nMin,1,2\nMax,4,8\n",
-        "Total mass,,21\n",
-        "Total,9,21\nNotes\n",
-        "Total,9,21\nSource:,me,\n",
-        ",10,20\n",
-        ",,20\n",
-    ],
-)
-def test_summary_rows_are_not_observations(read, foot):
-    content, rows = "g,y,x\na,1,2\na,2,4\nb,3,6\nb,4,8\n" + foot, [6, 7, 8][: foot.count("\n")]
-    with pytest.raises(ValueError, match=re.escape(f"skip_rows={rows}")):
-        read(content)
-    assert values(read(content, skip_rows=rows))["x"] == [2, 4, 6, 8]
-
-
-def test_a_name_like_a_summary_or_a_chance_sum_is_data(read):
-    assert len(read("g,y,x\nAl,1,2\nBo,2,4\nCy,3,6\nDi,4,8\nMax,10,3\n")) == 5
-
-
 @pytest.mark.parametrize("content", ["x,y\n-999.00,1\n2.50,2\n", "x;y\n-999,0;1\n2,5;2\n"])
 def test_a_code_for_missing_is_found_whatever_its_decimals(read, content):
     assert values(read(content, missing=["-999"]))["x"] == [None, 2.5]
@@ -323,3 +254,15 @@ def test_cells_pasted_from_a_document(read):
 
 def test_times_in_utc_are_not_labels(read):
     assert read("x,t\n1,2024-02-01T10:00:00Z\n2,2024-02-02T11:00:00Z\n").t.dt.hour.sum() == 21
+
+
+def test_numbers_with_leading_zeros_can_be_asked_for(read):
+    assert values(read("x,y\n01,1\n12,2\n", numbers="x"))["x"] == [1, 12]
+
+
+@pytest.mark.xfail(strict=True, reason="lm compares levels only in case and spaces")
+@pytest.mark.parametrize("slip", ["North.", "Ｎｏｒｔｈ"])
+def test_lm_asks_about_a_level_with_a_slip(read, slip):
+    table = read(f"y,g\n1,North\n2,North\n4,{slip}\n3,South\n7,South\n")
+    with pytest.raises(lk.InputError, match="levels that differ only"):
+        lk.lm("y ~ g", table)
