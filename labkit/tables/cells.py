@@ -27,7 +27,7 @@ EITHER_NUMBER = re.compile("|".join(pattern.pattern for pattern in NUMBER.values
 IDENTIFIER = re.compile(r"0\d+|\d{16,}")  # as a number it would lose its zeros or its last digits
 WELL = re.compile(r"\d+[eE]\d+")
 SECTION = re.compile(r"\d+([.,](0|[1-9]\d*))?")
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?")
+ISO_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?")
 
 
 def mostly_numbers(cells: Iterable[str]) -> bool:
@@ -45,7 +45,7 @@ class Column:
         self.is_value = ~self.among(ANY_MISSING | missing)
         # 12.5 and 37.2 have one shape, so a long column of numbers has few shapes to match.
         joined = re.sub(r"0(?<![\d.,]0)", "\1", "\0".join(self.levels))  # a leading 0 stays
-        shapes = joined.translate(str.maketrans("023456789\1", "1111111110")).split("\0")
+        shapes = joined.translate(str.maketrans("023456789\1．－", "1111111110.-")).split("\0")
         self.shape_codes, self.shapes = pd.factorize(np.array(shapes, object))
         self.reads_with = {mark: self.shaped_like(NUMBER[mark]) for mark in ".,"}
         self.is_number = self.reads_with["."] | self.reads_with[","]
@@ -64,9 +64,7 @@ class Column:
     def marks(self) -> dict[str, str]:
         """Each decimal mark that some number proves, as 12,5 does and 1,234 does not."""
         proofs = {mark: self.is_number & ~self.reads_with[other] for mark, other in (".,", ",.")}
-        return {
-            m: self.place(which) for m, which in proofs.items() if self.is_numeric and which.any()
-        }
+        return {mark: self.place(which) for mark, which in proofs.items() if which.any()}
 
     def parse(self, decimal: str) -> None:
         """Work out `numbers`: NaN for a level that is none."""
@@ -90,6 +88,7 @@ class Column:
 
 def decimal_mark(columns: list[Column], usual: str) -> tuple[str, InputError | None]:
     """The likeliest decimal mark, and the question to ask if it is not certain."""
+    columns = [column for column in columns if column.is_numeric]
     proved = [column.marks() for column in columns]
     marks = {mark: place for found in proved[::-1] for mark, place in found.items()}
     if len(marks) > 1:
@@ -100,7 +99,7 @@ def decimal_mark(columns: list[Column], usual: str) -> tuple[str, InputError | N
     decimal = next(iter(marks), usual)
     for column, own in zip(columns, proved, strict=True):
         which = column.is_number & column.shaped_like(f".*[{'.,'.replace(decimal, '')}].*")
-        if column.is_numeric and not own and which.any():
+        if not own and which.any():
             number = column.levels[which.argmax()]
             mark, other = ",." if "," in number else ".,"
             return decimal or mark, InputError(
@@ -178,5 +177,5 @@ def _refuse_labels_like_numbers(column: Column) -> None:
 
 def _plain(numbers: Collection[str], decimal: str) -> list[str]:
     """Numbers as Python writes them."""
-    tidy = dict.fromkeys(".,'’ \xa0\u202f") | {decimal: ".", "−": "-", "–": "-"}
+    tidy = dict.fromkeys(".,'’ \xa0\u202f") | {decimal: ".", "．": "."} | dict.fromkeys("−–－", "-")
     return "\n".join(numbers).translate(str.maketrans(tidy)).splitlines()

@@ -1,6 +1,7 @@
 """Refuse rows that would pass for observations, or put values under the wrong names."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def refuse_other_rows(table: Table, columns: list[Column], skip: set[int], keep:
     numeric = [column for column in columns if column.is_numeric][:MOST_COLUMNS]
     values = np.array([column.numbers[column.codes] for column in numeric])
     values = values.reshape(-1, len(table.rows)).T
-    stands_out = np.any([_unlike_the_rest(column) for column in columns], axis=0)
+    stands_out = np.any([_unlike_the_rest(c, c is columns[0]) for c in columns], axis=0)
     is_kept = np.isin(table.rows, list(keep))
 
     units = _units(table, numeric)
@@ -53,31 +54,26 @@ def refuse_other_rows(table: Table, columns: list[Column], skip: set[int], keep:
     raise InputError(message)
 
 
-def _first(row: np.ndarray) -> str:
+def _first(row: Iterable[str]) -> str:
     return next(filter(None, row), "")
 
 
 def _units(table: Table, numeric: list[Column]) -> str:
     """The first unit in the top row, if every column of numbers starts with one or with nothing."""
+    if set(table.cells[0]) <= {"", "-", "–"}:  # quantities without a unit
+        return _first(table.cells[0])
     words = [c.levels[0] for c in numeric if c.is_value[0] and c.is_number[c.codes].sum() > 1]
     # Units have no digit in front; a measurement with a slip in it, such as 12.5cm, has.
     has_digits = any(re.search(r"^\W*\d|\s\d", word) for word in words)
-    return (
-        ""
-        if has_digits or any(c.is_number[0] for c in numeric)
-        else _first(np.array(words, object))
-    )
+    return "" if has_digits or any(c.is_number[0] for c in numeric) else _first(words)
 
 
-def _unlike_the_rest(column: Column) -> np.ndarray:
-    """Cells of a kind that is rare in their column: blanks, words among numbers, lone labels."""
+def _unlike_the_rest(column: Column, is_first: bool) -> np.ndarray:
+    """Cells of a kind that is rare in their column: words, lone labels, or a blank for a label."""
     counts = np.bincount(column.codes)
-    is_blank = column.levels == ""
-    kinds = [column.is_value & ~column.shaped_like(r".*\d.*")]
-    if not column.is_numeric:
-        kinds += [is_blank, column.is_value & (counts == 1)]
-    elif is_blank[column.codes[-counts[is_blank].sum() :]].all():  # blanks only at the foot
-        kinds.append(is_blank)
+    words = column.is_value & ~column.shaped_like(r".*\d.*")
+    lone = column.is_value & (counts == 1) & (not column.is_numeric)
+    kinds = [words, lone, (column.levels == "") & is_first]
     rare = [kind & (counts[kind].sum() <= counts.sum() / 2) for kind in kinds]
     return np.any(rare, axis=0)[column.codes]
 

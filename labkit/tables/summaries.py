@@ -21,23 +21,31 @@ def summary_rows(values: np.ndarray, hints: np.ndarray) -> list[int]:
     sample = np.sort(values[:GROUP], axis=0)
 
     def evidence(start: int, ends: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        weights = _weigh(values[start : ends.max() + 1], ends - start, values[rows], sample)
+        weights = _weigh(
+            values[start : ends.max(initial=start) + 1], ends - start, values[rows], sample
+        )
         return weights + HINT * hints[rows] * (weights > 0)
 
-    found: list[int] = []
-    start, links = 0, []
-    while len(rows := np.arange(start + 1, min(start + GROUP + 1, len(values)))):
+    def next_subtotal(start: int) -> tuple[float, int, int]:
+        rows = np.arange(start + 1, min(start + GROUP + 1, len(values)))
         weights = evidence(start, rows - 1, rows)[:3].max(axis=0)
-        best = np.argmax(weights >= min(weights.max(), SURE))
-        if weights[best] < HINT:
+        at = int(np.argmax(weights >= min(weights.max(), SURE)))
+        return weights[at] - np.log10(at + 1) - 1, start, start + at + 1  # less the luck of tries
+
+    found: list[int] = []
+    starts, groups, total = range(1), 0, 0.0
+    while starts.stop < len(values):
+        weight, start, row = max(map(next_subtotal, starts))
+        if weight < -1 or total + weight < 0:
             break
-        links.append(weights[best] - np.log10(best + 1) - 1)  # less the luck of having many tries
-        block = rows[best : best + FOOT]
-        follows = evidence(start, np.full_like(block, block[0] - 1), block).max(axis=0) >= HINT
-        found += block[np.logical_and.accumulate(follows)].tolist()
-        start = found[-1] + 1
-    if len(links) > 1 and sum(links) >= SURE and start > len(values) - FOOT:
-        return found
+        found += [*range(starts.start, start), row]
+        # The next group starts under this row, or under any further statistics of this group.
+        block = np.arange(row + 1, min(row + FOOT, len(values)))
+        follows = evidence(start, np.full_like(block, row - 1), block).max(axis=0) >= HINT
+        starts = range(row + 1, row + 2 + np.logical_and.accumulate(follows).sum())
+        groups, total = groups + 1, total + weight
+    if groups > 1 and total >= SURE and starts.stop > len(values) - FOOT:
+        return [*found, *starts[:-1]]
 
     last = np.arange(max(len(values) - FOOT - 1, 2), len(values))
     ends, below = np.meshgrid(last, last, indexing="ij")
@@ -96,5 +104,6 @@ def _chance(
 
 
 def _last_digit(values: np.ndarray) -> np.ndarray:
-    """The worth of each number's last digit: 0.01 for 3.25."""
-    return 10.0 ** -np.sum([np.round(values, digits) != values for digits in range(9)], axis=0)
+    """The worth of each number's last digit: 0.01 for 3.25, and 1 for NaN."""
+    goes_on = [np.abs(np.round(values, digits) - values) > 0 for digits in range(9)]
+    return 10.0 ** -np.sum(goes_on, axis=0)

@@ -70,6 +70,13 @@ def test_a_summary_under_each_group(read, label, statistic, overall):
     assert_asks(read, body, [17, 33, 34][: 2 + overall], data)
 
 
+def test_several_statistics_under_each_of_many_groups(read):
+    groups = [nests(10, seed) for seed in range(60)]
+    body = "".join(lines(g) + summary(g, Mittel="mean", Streuung="std") for g in groups)
+    rows = [12 * group + row for group in range(60) for row in (12, 13)]
+    assert_asks(read, body, rows, pd.concat(groups))
+
+
 @pytest.mark.parametrize("word", ["Total", "yhteensä"])
 def test_the_totals_of_groups_above_a_grand_total(read, word):
     data = nests()
@@ -141,9 +148,20 @@ def test_an_unlabelled_summary_is_found_in_any_table(read, seed, n, total):
         lines(nests()) + "\n" + lines(nests(3).assign(site="C")),
         "a,1,1\na,1,1\na,2,2\nb,4,4\nb,3,1\nb,2,2\n",
         "a,150,10\na,170,10\na,150,30\na,170,30\na,160,20\n",
+        "a,2,0\nb,2,3\nc,2,\nd,1,\ne,2,1\nf,2,1\ng,2,\nh,2,5\n",
         "RI,1,5\nSC,4,2\nSD,3,8\n",
     ],
-    ids=["sorted", "maximum", "maxima", "blocks", "new group", "small", "centre point", "states"],
+    ids=[
+        "sorted",
+        "maximum",
+        "maxima",
+        "blocks",
+        "new group",
+        "small",
+        "centre point",
+        "gaps",
+        "states",
+    ],
 )
 def test_ordinary_rows_are_read(read, body):
     assert len(read("site,mass,eggs\n" + body)) == len(body.split())
