@@ -60,8 +60,8 @@ def _first(row: Iterable[str]) -> str:
 
 def _units(table: Table, numeric: list[Column]) -> str:
     """The first unit in the top row, if every column of numbers starts with one or with nothing."""
-    if set(table.cells[0]) <= {"", "-", "–"}:  # quantities without a unit
-        return _first(table.cells[0])
+    if set(table.cells[0]) == {"", "-"} and "-" not in table.cells[1:]:  # no unit, not missing
+        return "-"
     words = [c.levels[0] for c in numeric if c.is_value[0] and c.is_number[c.codes].sum() > 1]
     # Units have no digit in front; a measurement with a slip in it, such as 12.5cm, has.
     has_digits = any(re.search(r"^\W*\d|\s\d", word) for word in words)

@@ -139,6 +139,7 @@ def test_a_broken_table_is_refused(read, content, message):
         ("x;y\n0,125;1\n", [0.125]),
         ("x,y\n1E1,1\n1F1,2\n", ["1E1", "1F1"]),
         ("x,y\nNA,1\n", [None]),
+        ("x,y\n-,\n-,2\n3,4\n", [None, None, 3]),
         ("x,y\nNone,1\nNa,2\n", ["None", "Na"]),
         ("x,y\n+,1\n-,2\n", ["+", "-"]),
         ("x,y\nTRUE,1\nfalse,2\nNA,3\n", [True, False, None]),
