@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from scipy.stats import weibull_min
 from sklearn.linear_model import LinearRegression, PoissonRegressor
 from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
 from statsmodels.stats.diagnostic import compare_cox
@@ -137,10 +138,33 @@ def folds(data: pd.DataFrame) -> Iterator[Case]:
     )
     yield Case(
         f"Ten folds of a Poisson GLM, {rows}",
-        lambda: scores(smf.glm(COUNTS, data, family=sm.families.Poisson()).fit()),
+        lambda: scores(lk.glm(COUNTS, data, "poisson")),
         (
             Peer("scikit-learn", lambda: sklearn_scores(newton, COUNTS, data, KFold(10))),
             Peer("R loop", R(f"in_order_folds({COUNTS}, d, 10, poisson_glm)")),
+        ),
+        data,
+    )
+
+
+def one_fit(data: pd.DataFrame) -> Iterator[Case]:
+    rows, poisson = f"{len(data):,} rows", sm.families.Poisson()
+    yield Case(
+        f"`glm`, Poisson, {rows}",
+        lambda: lk.glm(COUNTS, data, "poisson").loglik,
+        (
+            Peer("statsmodels", lambda: smf.glm(COUNTS, data, family=poisson).fit().llf),
+            Peer("R", R(f"logLik(glm({COUNTS}, poisson, d))")),
+        ),
+        data,
+    )
+    sizes = data["SVL"].abs()
+    yield Case(
+        f"`fitdist`, Weibull, {rows}",
+        lambda: lk.fitdist(sizes, "weibull").loglik,
+        (
+            Peer("scipy", lambda: -weibull_min.nnlf(weibull_min.fit(sizes, floc=0), sizes)),
+            Peer("MASS", R("MASS::fitdistr(abs(d$SVL), 'weibull')$loglik")),
         ),
         data,
     )
@@ -182,4 +206,5 @@ def cases() -> Iterator[Case]:
     for data in (snakes, simulated_snakes(200_000, responses=15)):
         yield from tables(data)
     for n in (200, 200_000):
+        yield from one_fit(simulated_snakes(n))
         yield from folds(simulated_snakes(n))

@@ -33,9 +33,15 @@ def cell(family: str, step: float, direction: str, n: int, is_true: bool = True)
     for i in range(SAMPLES):
         rng = generator(i, label)
         x = width * DIRECTIONS[direction](law.rvs(n, random_state=rng) / width)
-        if len(np.unique(x)) > 2:  # otherwise it is refused
-            replicates = 19 if is_true else 59  # the size is the same with few, but not the power
-            rejected.append(lk.gof_test(x, family, n_replicates=replicates, rng=rng).p <= 0.05)
+        replicates = 19 if is_true else 59  # the size is the same with few, but not the power
+        try:
+            rejected.append(
+                1.0 * (lk.gof_test(x, family, n_replicates=replicates, rng=rng).p <= 0.05)
+            )
+        except lk.InputError as error:
+            if len(np.unique(x)) > 2:  # fewer are refused by design
+                print(f"Refused, {label}: {error}")
+            rejected.append(np.nan)
     names = {"family": family, "step": f"{step} SD", "direction": direction, "n": f"n = {n}"}
     return pd.DataFrame(names | {"rejected": rejected})
 
@@ -52,3 +58,4 @@ def study() -> None:
         shares = [table.pivot_table("rejected", rows, f, sort=False) for f in columns]
         show(pd.concat(shares, axis=1).map("{:.3f}".format).reset_index().to_dict("records"))
         print()
+    print(size["rejected"].isna().groupby([size["n"], size["step"]]).sum().rename("refused"))

@@ -136,7 +136,8 @@ def regression(n: int, replicates: int) -> Iterator[Case]:
 
     def ours(errors: str, replicates: int) -> float:
         model = lk.Regression(lk.lm("y ~ x", data), errors=errors)
-        return lk.gof_test(data, model, n_replicates=replicates, rng=0).simulated.median()
+        test = lk.gof_test(data, model, statistic="ad", n_replicates=replicates, rng=0)
+        return test.simulated.median()
 
     def quantile_loop() -> float:
         X, weights, values = sm.add_constant(x), 2 * np.arange(n) + 1, []
@@ -238,7 +239,60 @@ def classifiers(replicates: int) -> Iterator[Case]:
     peers = (Peer("scikit-learn", mixtures),)  # from different starts, they agree only roughly
     yield Case(f"`classify('mda')`, {size}", lambda: result().classify("mda"), peers, atol=0.1)
     peers = (Peer("scikit-learn", confusion),)
-    yield Case(f"`confusion`, {size}", lambda: result().confusion(), peers, atol=0.02)
+    yield Case(f"`confusion`, {size}", lambda: result().confusion("lda"), peers, atol=0.02)
+
+
+def counts(n: int, replicates: int) -> Iterator[Case]:
+    rng = np.random.default_rng(n)
+    data = pd.DataFrame({"x": rng.normal(size=n), "g": rng.choice(list("abc"), n)})
+    data["y"] = rng.negative_binomial(2, 2 / (2 + np.exp(2 + data["x"] / 2)))
+
+    def mimicry() -> float:
+        models = [lk.glm("y ~ x + g", data, family) for family in ("poisson", "negbinom")]
+        return medians(lk.mimicry(data, models, n_replicates=replicates, rng=0))
+
+    def ratios() -> float:
+        small, large = (lk.glm(f, data, "poisson") for f in ("y ~ x", "y ~ x + g"))
+        return lk.lrt(small, large, n_replicates=5 * replicates, rng=0).simulated.median()
+
+    yield simulating(
+        f"Mimicry, Poisson against negative binomial GLM, n = {n:,}",
+        replicates,
+        mimicry,
+        Peer("R's `glm.nb`", R(f"count_mimicry(d, {replicates})")),
+        spread=0.1,
+        **data,
+    )
+    yield simulating(
+        f"Bootstrap `lrt` of Poisson GLMs, n = {n:,}",
+        5 * replicates,
+        ratios,
+        Peer("R's `glm.fit`", R(f"bootstrap_ratio(d, {5 * replicates})")),
+        spread=1.2,
+        **data,
+    )
+
+
+def rounded(n: int, replicates: int) -> Case:
+    """The peer only simulates and fits the intervals, and is not asked to score them."""
+    x = np.random.default_rng(n).gamma(3, 0.6, n).round()
+
+    def ours() -> float:
+        test = lk.gof_test(x, "gamma", n_replicates=replicates, rounding="nearest", rng=0)
+        return test.fit.estimates["a"].item()
+
+    def fit(y: np.ndarray) -> tuple[float, ...]:
+        intervals = stats.CensoredData.interval_censored(y - 0.5, y + 0.5)
+        return stats.gamma.fit(intervals, floc=0)
+
+    def theirs() -> float:
+        estimates = fit(x)
+        for y in stats.gamma.rvs(*estimates, size=(replicates, n), random_state=0).round():
+            fit(y)
+        return estimates[0]
+
+    name = f"`gof_test`, gamma, coarsely rounded, n = {n:,}, {replicates} replicates"
+    return Case(name, ours, (Peer("a scipy loop", theirs),), rtol=0.01)
 
 
 def gof(n: int) -> Case:
@@ -268,6 +322,9 @@ def cases() -> Iterator[Case]:
         yield series(10_000, q, 49)
     yield from regression(100, 1999)
     yield from regression(10_000, 499)
+    yield from counts(150, 199)
+    yield from counts(10_000, 30)
+    yield rounded(300, 199)
     yield own_candidates(40, 500)
     yield own_candidates(400, 50)
     yield williams(100, 999)

@@ -64,3 +64,26 @@ residual_test <- function(d, replicates) {
     -n - mean(weights * (log(u) + log1p(-rev(u))))
   }))
 }
+
+# glm.nb stops with an error on a few Poisson samples, where theta runs to infinity.
+count_mimicry <- function(d, replicates) {
+  X <- model.matrix(~ x + g, d); n <- nrow(X)
+  as_poisson <- function(y) c(glm.fit(X, y, family = poisson()), theta = 1e9)
+  as_negbinom <- function(y) tryCatch(MASS::glm.nb(y ~ X - 1), error = function(e) as_poisson(y))
+  draw <- function(m) rnbinom(n, m$theta, mu = m$fitted.values)
+  nll <- function(fit, y) { m <- fit(y); -sum(dnbinom(y, m$theta, mu = m$fitted.values, log = TRUE)) }
+  fits <- list(as_poisson, as_negbinom)
+  sapply(fits, function(fit) {
+    first <- fit(d$y)
+    apply(replicate(replicates, sapply(fits, nll, draw(fit(draw(first))))), 1, median)
+  })
+}
+
+bootstrap_ratio <- function(d, replicates) {
+  X <- model.matrix(~ x + g, d); family <- poisson()
+  means <- glm.fit(X[, 1:2], d$y, family = family)$fitted.values
+  median(replicate(replicates, {
+    y <- rpois(nrow(X), means)
+    glm.fit(X[, 1:2], y, family = family)$deviance - glm.fit(X, y, family = family)$deviance
+  }))
+}

@@ -1,6 +1,7 @@
 """Read a column of a user's table as numbers or as a factor, and name what is wrong with it."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -156,7 +157,8 @@ def _refuse_numbers_as_text(factor: pd.Categorical, name: str, rows: pd.Index) -
 def _refuse_near_duplicates(factor: pd.Categorical, name: str) -> None:
     spellings: dict[str, list[str]] = {}
     for level in factor.categories.tolist():
-        spellings.setdefault("".join(level.casefold().split()), []).append(level)
+        plain = "".join(unicodedata.normalize("NFKC", level).casefold().split())
+        spellings.setdefault(plain.rstrip(".,;:") or plain, []).append(level)
     keep = f"write factor({quoted(name)}) or make the column categorical."
     if "" in spellings:
         raise InputError(
@@ -164,6 +166,13 @@ def _refuse_near_duplicates(factor: pd.Categorical, name: str) -> None:
             f"with None. If they are a group, {keep}"
         )
     for same in spellings.values():
+        if len({"".join(level.casefold().split()) for level in same}) > 1:
+            mend = dict.fromkeys(same[1:], same[0])
+            raise InputError(
+                f"Column {name!r} has levels that differ only in punctuation or the form of a "
+                f"letter: {listing(same)}. If they are one group, tidy them with "
+                f"data[{name!r}].replace({mend}). If they are different groups, {keep}"
+            )
         if len(same) > 1:
             raise InputError(
                 f"Column {name!r} has levels that differ only in case or spaces: {listing(same)}. "

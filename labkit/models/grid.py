@@ -40,7 +40,7 @@ class Grid:
             steps = steps + ((exact > 0) & (steps == 0))
         return self._value(steps)
 
-    def within(self, recorded: Array, below: Any, share: float) -> Array:
+    def within(self, recorded: Array, below: Any, share: Any) -> Array:
         """The value that lies this share of the way through each record's interval."""
         steps = np.round(self._steps(recorded))
         lowest, highest = steps - below, steps - below + 1

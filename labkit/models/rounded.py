@@ -7,7 +7,7 @@ from numpy import ndarray as Array
 from numpy.random import Generator
 
 from labkit.formulas.sample import Sample
-from labkit.models.families.frozen import Interval, Residuals
+from labkit.models.families.frozen import GOLDEN_RATIO, Interval, Residuals
 from labkit.models.grid import DIRECTIONS, Grid
 from labkit.models.model import Ability, Model, Wrapper
 from labkit.models.params import Params
@@ -56,6 +56,10 @@ class Rounded(Wrapper):
     def _fit_one_way(self, Y: Array, values: Array, shares: Array, below: float) -> Params:
         """Start from the fit to the middles of the intervals."""
         start = self.inner.fit(self._middles(Y, below))
+        if (failed := self.inner.failed(start)).any():  # a t has no maximum if most values tie
+            spread = np.arange(1, Y.shape[1] + 1) * GOLDEN_RATIO % 1
+            for name, again in self.inner.fit(self.grid.within(Y[failed], below, spread)).items():
+                start[name][failed] = again
         start["below"] = np.full((len(Y), 1), below)
         lowest, highest = self.grid.interval(values, below)
 

@@ -1,6 +1,7 @@
 """Decide whether rounding is coarse enough that the data must be treated as intervals."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -27,16 +28,18 @@ def has_intervals(model: Model, sample: Sample) -> bool:
 
 
 def fit_as_recorded(model: Model, sample: Sample, grid: Grid | None) -> Fit:
-    """Fit the exact values, unless one is a 0 that a positive model could only have rounded to."""
-    if grid and _was_rounded_to_zero(model, sample, grid):
-        model = Rounded(model, grid)
-    return fit_model(model, sample)
+    """Fit the exact values, unless rounding has made that impossible, as ties or a 0 can."""
+    if not (grid and has_intervals(model, sample) and sample.n > model.n_params):
+        return fit_model(model, sample)
+    if not _was_rounded_to_zero(model, sample, grid):
+        with suppress(InputError):  # any other cause will stop the fit to intervals too
+            return fit_model(model, sample)
+    return fit_model(Rounded(model, grid), sample)
 
 
 def _was_rounded_to_zero(model: Model, sample: Sample, grid: Grid) -> bool:
-    if not (has_intervals(model, sample) and sample.y.min() == 0):
-        return False
-    return bool(model.outside(np.full(sample.batch.shape, -1e-9 * grid.step)).any())
+    just_below = np.full(sample.batch.shape, -1e-9 * grid.step)
+    return bool(sample.y.min() == 0 and model.outside(just_below).any())
 
 
 def allow_for_rounding(fits: Mapping[Any, Fit], grid: Grid) -> dict[Any, Fit]:

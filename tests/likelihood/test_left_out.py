@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 
 import labkit as lk
@@ -115,7 +116,6 @@ def test_a_name_that_needs_back_ticks_is_named(field, name):
 
 
 def test_a_polars_frame_is_taken(field):
-    polars = pytest.importorskip("polars")
     field.loc[3, "x"] = np.nan
     frame = polars.DataFrame({name: field[name].tolist() for name in field}).fill_nan(None)
     model = lk.lm("y ~ x * g", frame, weights=frame["w"])

@@ -227,3 +227,11 @@ def test_a_model_that_cannot_allow_for_coarse_rounding_is_refused_with_a_remedy(
     with pytest.raises(lk.InputError, match="too coarsely.*rounding=None"):
         lk.gof_test(x, own(np.array))
     assert len(lk.gof_test(x, own(np.round), rounding=None, n_replicates=19).simulated) == 19
+
+
+def test_a_t_is_fitted_though_most_of_its_rounded_values_tie():
+    x = np.repeat([-1.0, 0, 1], [3, 25, 2])
+    with pytest.raises(lk.InputError, match="no maximum"):
+        lk.fitdist(x, "t")
+    test = lk.gof_test(x, "t", n_replicates=99, rng=0)
+    assert test.p > 0.05 and len(test.simulated) > 90

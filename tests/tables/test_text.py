@@ -264,9 +264,10 @@ def test_numbers_with_leading_zeros_can_be_asked_for(read):
     assert values(read("x,y\n01,1\n12,2\n", numbers="x"))["x"] == [1, 12]
 
 
-@pytest.mark.xfail(strict=True, reason="lm compares levels only in case and spaces")
 @pytest.mark.parametrize("slip", ["North.", "Ｎｏｒｔｈ"])
 def test_lm_asks_about_a_level_with_a_slip(read, slip):
     table = read(f"y,g\n1,North\n2,North\n4,{slip}\n3,South\n7,South\n")
-    with pytest.raises(lk.InputError, match="levels that differ only"):
+    with pytest.raises(lk.InputError, match=re.escape(f"replace({ {slip: 'North'} })")):
         lk.lm("y ~ g", table)
+    table["g"] = table["g"].replace({slip: "North"})
+    assert lk.aic(lk.lm("y ~ g", table)) == lk.aic(lk.lm("y ~ g", table.assign(g=list("NNNSS"))))
