@@ -73,7 +73,7 @@ def families() -> Iterator[Case]:
 
 
 def kernel() -> Iterator[Case]:
-    for statistic, samples in ("nll", 600), ("energy", 200):
+    for statistic, samples in ("nll", 300), ("energy", 100):
         run = partial(lk.mimicry, models=["normal", "kde"], statistic=statistic, n_replicates=200)
         for label, truth, draw in [
             ("normal", "normal", lambda rng: rng.normal(size=N)),
@@ -100,7 +100,7 @@ def series() -> Iterator[Case]:
         ("summed AR(0.5)", lk.ARIMA(1, 1), lk.ARIMA(2)),
     ]:
         run = partial(lk.mimicry, models=[truth, rival])
-        yield Case(f"{label}, against {rival.name}", truth.name, draws[label], run, 400)
+        yield Case(f"{label}, against {rival.name}", truth.name, draws[label], run, 200)
 
 
 def regression() -> Iterator[Case]:

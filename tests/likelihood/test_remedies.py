@@ -40,7 +40,7 @@ def distributions(d):
 CASES = [
     (
         lambda d: lk.compare(poisson_and_logged(d)),
-        "lk.cross_validate or lk.mimicry",
+        "lk.mimicry, or lk.cross_validate",
         lambda d: (
             lk.cross_validate(poisson_and_logged(d), rng=0),
             lk.mimicry(d, poisson_and_logged(d), **FEW),
