@@ -171,8 +171,8 @@ def own_candidates(nodes: int, replicates: int) -> Case:
 
     def loop() -> np.ndarray:
         clouds = [
-            [[*score(m.simulate(fit, graph, rng)).values()] for _ in range(replicates)]
-            for m, fit in [(m, m.fit(graph)) for m in models]
+            [[*score(m.simulate_one(fit, graph, rng)).values()] for _ in range(replicates)]
+            for m, fit in [(m, m.fit_one(graph)) for m in models]
         ]
         lda = LinearDiscriminantAnalysis().fit(np.vstack(clouds), np.repeat([0, 1, 2], replicates))
         lda.predict([[*score(graph).values()]])
